@@ -1,0 +1,66 @@
+"""Fast word vectors: train, search, score, debias and transfer them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from fastvec.errors import (
+    CorpusError,
+    FastvecError,
+    FastvecWarning,
+    FormatError,
+    MissingWordsWarning,
+    OptionError,
+    TrainingError,
+    UnknownWordError,
+)
+
+if TYPE_CHECKING:
+    from fastvec.auditing import audit
+    from fastvec.corpus._cooccurrence import Cooccurrence, cooccurrence
+    from fastvec.models import CBOW, GloVe, SkipGram, load_model, train
+    from fastvec.vectors import Vectors, load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CBOW",
+    "Cooccurrence",
+    "CorpusError",
+    "FastvecError",
+    "FastvecWarning",
+    "FormatError",
+    "GloVe",
+    "MissingWordsWarning",
+    "OptionError",
+    "SkipGram",
+    "TrainingError",
+    "UnknownWordError",
+    "Vectors",
+    "audit",
+    "cooccurrence",
+    "load",
+    "load_model",
+    "train",
+]
+
+# Imported on first use, so that a program that only searches does not pay for training or auditing.
+_HOMES = {
+    "audit": "auditing",
+    **dict.fromkeys(["Cooccurrence", "cooccurrence"], "corpus._cooccurrence"),
+    **dict.fromkeys(["CBOW", "GloVe", "SkipGram", "load_model", "train"], "models"),
+    **dict.fromkeys(["Vectors", "load"], "vectors"),
+}
+_SUBMODULES = ("bias", "datasets", "debias", "evaluate", "plot", "tasks")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"fastvec.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastvec' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"fastvec.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_SUBMODULES, "__version__"])

@@ -1,0 +1,23 @@
+"""The hot loops. They take checked arrays, release the GIL and return counters."""
+
+import importlib
+import importlib.util
+from typing import Any
+
+from fastvec._extras import require
+
+BACKENDS = ("native", "numba")
+
+if importlib.util.find_spec("fastvec._kernels.isa") is None:
+    raise ImportError(
+        "fastvec was imported from a checkout whose kernels are not compiled, and which hides any installed copy; "
+        "run `pip install -e .` there, or start Python in another folder"
+    )
+
+
+def load(name: str, backend: str) -> Any:
+    """The module of a kernel family; both back ends have the same signatures."""
+    if backend == "numba":
+        require("numba", "numba")
+        name += "_numba"
+    return importlib.import_module(f"fastvec._kernels.{name}")

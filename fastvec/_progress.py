@@ -1,0 +1,16 @@
+"""Progress bars, on standard error."""
+
+import sys
+from typing import Any
+
+
+def progress_bar(progress: bool | None, description: str, total: float | None = None, unit: str = " words") -> Any:
+    """A tqdm bar to use as a context manager; `progress=None` shows it at a terminal or in a notebook."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        monitor_interval = 0  # tqdm's monitor thread would outlive the run.
+
+    if progress is None:
+        progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return Bar(desc=description, total=total, unit=unit, unit_scale=True, disable=not progress, dynamic_ncols=True)

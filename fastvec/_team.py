@@ -1,0 +1,100 @@
+"""The processes that share a job: this one alone, or the ranks of an MPI run.
+
+Every method is collective: all ranks must call it, in the same order, from the thread that called `fit`.
+"""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from fastvec._extras import require
+from fastvec.errors import FastvecError, MissingExtraError
+
+T = TypeVar("T")
+
+_MESSAGE_ITEMS = 1 << 26  # MPI counts are 32-bit.
+
+
+class Team:
+    """A team of one."""
+
+    rank = 0
+    size = 1
+    sent_bytes = 0  # The bytes of the arrays that this rank has given to `sum` and `shift`.
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, on every rank."""
+        return [value]
+
+    def broadcast(self, value: T, root: int = 0) -> T:
+        """The value that `root` gave."""
+        return value
+
+    def exchange(self, values: list[T]) -> list[T]:
+        """Send `values[r]` to rank r; returns what each rank sent to this one."""
+        return values
+
+    def sum(self, array: NDArray[Any]) -> None:
+        """Replace a contiguous array with its sum over the ranks."""
+
+    def shift(self, outgoing: NDArray[Any], incoming: NDArray[Any]) -> None:
+        """Send to the previous rank of the ring and receive from the next."""
+        incoming[...] = outgoing
+
+    @contextmanager
+    def failing_together(self) -> Iterator[None]:
+        """End every rank if this one raises, since the others would wait for it for ever."""
+        yield
+
+
+SOLO = Team()
+
+
+class MpiTeam(Team):
+    """The ranks that `mpiexec` started."""
+
+    def __init__(self) -> None:
+        try:
+            self._mpi = require("mpi4py.MPI", "mpi")
+        except RuntimeError as cause:
+            raise MissingExtraError("mpi4py found no MPI library; load your cluster's, or pip install mpich") from cause
+        self._world = require("mpi4py.util.pkl5", "mpi").Intracomm(self._mpi.COMM_WORLD)
+        self.rank, self.size = self._world.rank, self._world.size
+
+    def gather(self, value: T) -> list[T]:
+        return list(self._world.allgather(value))
+
+    def broadcast(self, value: T, root: int = 0) -> T:
+        received: T = self._world.bcast(value, root)
+        return value if self.rank == root else received
+
+    def exchange(self, values: list[T]) -> list[T]:
+        return list(self._world.alltoall(values))
+
+    def sum(self, array: NDArray[Any]) -> None:
+        flat = array.reshape(-1)
+        for start in range(0, flat.size, _MESSAGE_ITEMS):
+            self._world.Allreduce(self._mpi.IN_PLACE, flat[start : start + _MESSAGE_ITEMS])
+        self.sent_bytes += array.nbytes
+
+    def shift(self, outgoing: NDArray[Any], incoming: NDArray[Any]) -> None:
+        previous, following = (self.rank - 1) % self.size, (self.rank + 1) % self.size
+        self._world.Sendrecv(outgoing, previous, recvbuf=incoming, source=following)
+        self.sent_bytes += outgoing.nbytes
+
+    @contextmanager
+    def failing_together(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if self.size == 1:
+                raise
+            expected = isinstance(error, FastvecError | KeyboardInterrupt)
+            report = f"{error or 'interrupted'}\n" if expected else traceback.format_exc()
+            print(f"fastvec: rank {self.rank}: {report}", end="", file=sys.stderr, flush=True)
+            self._world.Abort(1)
+            raise

@@ -1,0 +1,56 @@
+"""Threads for kernels that release the GIL."""
+
+import os
+import threading
+from collections.abc import Callable
+
+
+def usable_cpus() -> int:
+    """The number of CPUs this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_pieces(
+    work: Callable[[int, int], object], pieces: range, threads: int, pause: Callable[[], bool] = lambda: False
+) -> int:
+    """Call `work(piece, worker)` for each piece, handing them out in order to `threads` workers.
+
+    The caller is worker 0, so Ctrl-C is answered after one piece: keep each to tens of milliseconds.
+    Once `pause()` is true or a piece fails, no more are started. No thread outlives the call.
+    Returns the first piece not done; all before it are complete.
+    """
+    lock = threading.Lock()
+    failures: list[BaseException] = []
+    upcoming = pieces.start
+
+    def serve(worker: int) -> None:
+        nonlocal upcoming
+        try:
+            while True:
+                with lock:
+                    if failures or upcoming >= pieces.stop or pause():
+                        return
+                    piece, upcoming = upcoming, upcoming + 1
+                work(piece, worker)
+        except BaseException as failure:
+            failures.append(failure)
+
+    helpers = [threading.Thread(target=serve, args=(worker,)) for worker in range(1, min(threads, len(pieces)))]
+    try:
+        with lock:  # Held so that starting a thread does not have to compete with those already started.
+            for helper in helpers:
+                helper.start()
+        serve(0)
+    except BaseException as failure:
+        failures.append(failure)
+    for helper in helpers:
+        while helper.is_alive():
+            try:
+                helper.join()
+            except BaseException as failure:
+                failures.append(failure)
+    if failures:
+        raise failures[0]
+    return upcoming

@@ -1,0 +1,5 @@
+"""The `fastvec` command."""
+
+from fastvec.cli._main import main
+
+__all__ = ["main"]

@@ -1,0 +1,57 @@
+import io
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fastvec._kernels import isa as instruction_sets
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("FASTVEC_BENCH_DATA", "~/.cache/fastvec-bench")).expanduser()
+
+    def find(name):
+        if not (folder / name).exists():
+            pytest.skip(f"needs {name}: build the real data with `python benchmarks/data.py`")
+        return folder / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: shutil.which(name) or pytest.skip(f"needs the program {name}")
+
+
+@pytest.fixture(params=instruction_sets.available())
+def isa(request):
+    """Runs a test once on each instruction set that this CPU has."""
+    before = instruction_sets.current()
+    instruction_sets.use(request.param)
+    yield request.param
+    instruction_sets.use(before)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    from fastvec.cli import main
+
+    def run(*arguments, input=None):
+        if input is not None:
+            data = input.encode() if isinstance(input, str) else input
+            monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"))
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return run
