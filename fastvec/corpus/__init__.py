@@ -1,0 +1,3 @@
+"""Text to token ids: sources, tokenizers, vocabulary, phrases and co-occurrence."""
+
+__all__: list[str] = []
