@@ -1,0 +1,70 @@
+"""word2vec binary: the header `ROWS DIM`, then each word, a space, its float32 values, and a line feed or none."""
+
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._kernels import rows as kernel
+from fastvec.errors import FormatError
+from fastvec.formats._contents import Contents
+from fastvec.formats._rows import Rows, check_dim, check_room, first_not_finite, parse_header
+from fastvec.formats._source import Source
+from fastvec.formats._words import encode_words
+
+
+def read_binary(source: Source, limit: int | None, encoding: str) -> Contents:
+    line, line_feed, _ = bytes(source.data[:100]).partition(b"\n")
+    header = parse_header(line)
+    if not header or not line_feed:
+        raise FormatError(f"{source.name}, line 1: expected the header `ROWS DIM` of a word2vec binary file")
+    announced, dim = header
+    check_dim(source, dim)
+    rows = Rows(source, dim, limit, encoding)
+    check_room(source, min(announced, rows.wanted), dim, 4)
+    source.consume(len(line) + 1)
+    row_bytes = 4 * dim + 1
+    while rows.wanted:
+        source.fill()
+        spans = np.empty((min(len(source.data) // row_bytes, rows.wanted), 4), np.int64)
+        count, size = kernel.parse_binary(source.data, spans, rows.room_for(len(spans), row_bytes))
+        if not size:
+            break
+        if count:
+            _check_block(source, spans[:count], rows)
+        source.consume(size)
+    if rows.wanted and (len(rows.words) < announced or not source.at_end or bytes(source.data).strip()):
+        raise FormatError(
+            f"{source.name}, byte {source.offset}: no whole row follows row {len(rows.words)} of the {announced} that "
+            "the header announces; the file is cut short or damaged, so download or export it again"
+        )
+    return rows.finish()
+
+
+def _check_block(source: Source, spans: NDArray[np.int64], rows: Rows) -> None:
+    def where(row: int) -> str:
+        return f"byte {source.offset + spans[row, 0]}"
+
+    words = kernel.words(source.data, spans)
+    if words.count(b"\n") != len(spans):
+        row = next(row for row, (start, end, *_) in enumerate(spans) if ord("\n") in source.data[start:end])
+        raise FormatError(
+            f"{source.name}, {where(row)}: expected a word; the file is damaged, or its header has the wrong dimension"
+        )
+    start = len(rows.words)
+    rows.add_words(words, where)
+    if (bad := first_not_finite(rows.matrix[start : len(rows.words)])) is not None:
+        raise FormatError(
+            f"{source.name}, {where(bad)}: the vector of {rows.words[start + bad][:60]!r} holds NaN or infinity; "
+            "the file is damaged, or its training diverged"
+        )
+
+
+def write_binary(contents: Contents, file: BinaryIO, format: str) -> None:
+    words = encode_words(contents.words, format, " \t\n")
+    count, dim = contents.matrix.shape
+    file.write(b"%d %d\n" % (count, dim))
+    step = max(1, (1 << 18) // dim)
+    for start in range(0, count, step):
+        values = np.ascontiguousarray(contents.matrix[start : start + step], "<f4").view(f"V{4 * dim}").ravel().tolist()
+        file.write(b"".join([b"%b %b\n" % row for row in zip(words[start : start + step], values, strict=True)]))

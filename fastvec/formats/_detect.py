@@ -1,0 +1,70 @@
+"""Telling a file's format from its first bytes."""
+
+import re
+
+from fastvec.errors import FormatError
+from fastvec.formats import _text_layout as layout
+from fastvec.formats._rows import parse_header
+from fastvec.formats._source import Source
+
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_CONTROL = rb"[\x00-\x08\x0e-\x19\x1b-\x1f]"
+_FOREIGN = [
+    (
+        rb"\x80[\x02-\x05]",
+        "a Python pickle, such as gensim's save() writes, and fastvec never runs pickles; "
+        "load it in gensim and call save_word2vec_format()",
+    ),
+    (
+        rb"(?is)\s*(<!--.*?-->\s*)?<(!doctype|html|head|body|\?xml)",
+        "an HTML or XML page, probably a server's error or sign-in page; download the file again from its direct link",
+    ),
+    (rb"version https://git-lfs", "a Git LFS pointer, not the file itself; run `git lfs pull`"),
+    (rb"/annex/objects/", "a git-annex pointer, not the file itself; run `git annex get`"),
+    (rb"\x1f\x8b", "gzip data; give its name the suffix .gz, or unpack it"),
+    (rb"BZh[1-9]1AY", "bzip2 data; give its name the suffix .bz2, or unpack it"),
+    (rb"\xfd7zXZ", "xz data; give its name the suffix .xz, or unpack it"),
+    (rb"PK\x03\x04", "a zip archive; give its name the suffix .zip, or unpack it"),
+    (rb"\x28\xb5\x2f\xfd", "Zstandard data; unpack it first"),
+    (rb"(?s).{257}ustar", "a tar archive; unpack it first"),
+    (rb"\x93NUMPY", "a NumPy array, which has no words; use fastvec.Vectors(words, numpy.load(path))"),
+    (rb"\xff\xfe\0\0|\0\0\xfe\xff", "UTF-32 text; pass encoding='utf-32', or save it as UTF-8"),
+    (rb"\xff\xfe|\xfe\xff", "UTF-16 text; pass encoding='utf-16', or save it as UTF-8"),
+    (rb"([\t -~]\0){4}", "UTF-16 text; pass encoding='utf-16-le', or save it as UTF-8"),
+]
+
+
+def detect(source: Source) -> str:
+    """One of "native", "fasttext", "word2vec-binary", or "text" for both text formats."""
+    start = bytes(source.data[:9])
+    if start.startswith(_FASTTEXT_MAGIC):
+        return "fasttext"
+    if start[4:] == b"\0\0\0\0{":
+        return "native"
+    source.fill()  # A row may be longer than the head.
+    data = source.data[3:] if start.startswith(layout.BOM) else source.data
+    lines = layout.first_lines(data, source.at_end, 12)
+    if not lines:
+        raise FormatError(f"{source.name} is empty")
+    header = parse_header(lines[0])
+    rows = lines[1:] if header else lines
+    if 2 * sum(layout.ends_in_numbers(row[-200:], 1) for row in rows) > len(rows) and not re.search(_CONTROL, lines[0]):
+        return "text"
+    head = bytes(data[:4096])
+    if header:
+        return "word2vec-binary" if _looks_binary(head.partition(b"\n")[2], header[1]) else "text"
+    for pattern, explanation in _FOREIGN:
+        if re.match(pattern, head):
+            raise FormatError(f"{source.name} is {explanation}")
+    if re.search(_CONTROL, head):
+        raise FormatError(f"{source.name} is binary data in no vector format that fastvec reads")
+    return "text"
+
+
+def _looks_binary(body: bytes, dim: int) -> bool:
+    if re.search(_CONTROL, body):
+        return True
+    if b"\xef\xbf\xbd" in body.partition(b" ")[2][: 4 * dim].decode(errors="replace").encode():
+        return True
+    # A few floats can all be printable. Their last byte, the exponent, is then still no digit.
+    return dim < 16 and bool(re.fullmatch(rb"(?s)(?:[^ \n]++ (?:...[:-F\xba-\xc6]){%d}\n?+)++" % dim, body))

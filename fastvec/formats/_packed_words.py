@@ -1,0 +1,54 @@
+"""The words of a native file, decoded only when they are asked for."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec.errors import FormatError
+
+
+class PackedWords(Sequence[str]):
+    """A view of `packed`, in which each word is UTF-8 followed by the byte 0xFF."""
+
+    def __init__(self, packed: NDArray[np.uint8], name: str = "the file") -> None:
+        self.packed = packed
+        self._name = name
+        self._length = int(np.count_nonzero(packed == 0xFF))
+
+    @cached_property
+    def _ends(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.packed == 0xFF)
+
+    def __len__(self) -> int:
+        return self._length
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        rows = range(self._length)[index]
+        if isinstance(rows, int):
+            return self._decode(rows, rows + 1)[0]
+        return self._decode(rows.start, rows.stop) if rows and rows.step == 1 else [self[row] for row in rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self[:])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PackedWords, (self.packed, self._name)
+
+    def first(self, count: int) -> "PackedWords":
+        return self if count >= self._length else PackedWords(self.packed[: self._ends[count - 1] + 1], self._name)
+
+    def _decode(self, start: int, stop: int) -> list[str]:
+        data = self.packed[self._ends[start - 1] + 1 if start else 0 : self._ends[stop - 1]].tobytes()
+        try:
+            if b"\0" in data:
+                return [word.decode() for word in data.split(b"\xff")]
+            return data.replace(b"\xff", b"\0").decode().split("\0")  # One decoding for all the words.
+        except UnicodeDecodeError as cause:
+            raise FormatError(f"{self._name} is damaged: a word is not valid UTF-8") from cause
