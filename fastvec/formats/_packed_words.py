@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from fastvec.errors import FormatError
 
+_HEAD_BYTES = 1 << 16
+
 
 class PackedWords(Sequence[str]):
     """A view of `packed`, in which each word is UTF-8 followed by the byte 0xFF."""
@@ -37,6 +39,16 @@ class PackedWords(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self[:])
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        """A word's row, by a search through the bytes. Frequent words come first, so it tries the start first."""
+        if start or stop is not None or not isinstance(value, str):
+            return super().index(value, start, self._length if stop is None else stop)
+        wanted = b"\xff" + value.encode(errors="surrogatepass") + b"\xff"
+        for size in (_HEAD_BYTES, len(self.packed)):
+            if (position := (b"\xff" + self.packed[:size].tobytes()).find(wanted)) >= 0:
+                return int(np.count_nonzero(self.packed[:position] == 0xFF))
+        raise ValueError(f"{value!r} is not among the words")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedWords, (self.packed, self._name)

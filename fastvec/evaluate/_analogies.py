@@ -1,0 +1,105 @@
+"""How often b + c - a is nearest to d, for questions "a is to b as c is to d"."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._files import StrPath
+from fastvec._table import format_table
+from fastvec.errors import OptionError
+from fastvec.evaluate._lookup import TOP, Lookup
+from fastvec.evaluate._sets import Questions, read_questions
+from fastvec.vectors import Vectors
+
+_QUESTIONS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class AnalogyResult:
+    """`correct` answers to the `found` questions, of `total`, whose four words are known.
+
+    `sections` holds the same for each section, by name.
+    """
+
+    name: str
+    correct: int
+    found: int
+    total: int
+    sections: dict[str, "AnalogyResult"] = field(default_factory=dict, repr=False)
+
+    @property
+    def accuracy(self) -> float:
+        """The share of the found questions answered correctly; 0 for a section in which none was found."""
+        return self.correct / max(self.found, 1)
+
+    def __str__(self) -> str:
+        rows = [
+            [
+                part.name,
+                f"{part.accuracy:.4f}" if part.found else "-",
+                part.correct,
+                part.found,
+                part.total - part.found,
+            ]
+            for part in (*self.sections.values(), self)
+        ]
+        return format_table([["section", "accuracy", "correct", "found", "skipped"], *rows])
+
+
+def analogies(
+    vectors: Vectors,
+    questions: StrPath = "google",
+    top: int | None = TOP,
+    *,
+    fold_case: bool = True,
+    encoding: str = "utf-8",
+) -> AnalogyResult:
+    """Answer the questions of "google" or a file by 3CosAdd. An answer is never one of its three inputs.
+
+    Only the first `top` words count, and questions with any other word are skipped.
+    """
+    result = answer(Lookup(vectors, top, fold_case), read_questions(questions, encoding))
+    if not result.found:
+        raise OptionError(
+            f"cannot score {result.name}: 0 of its {result.total} questions have all four words in the vocabulary"
+        )
+    return result
+
+
+def answer(lookup: Lookup, questions: Questions) -> AnalogyResult:
+    rows = lookup.rows([question for section in questions.sections.values() for question in section])
+    known = (rows >= 0).all(axis=1)
+    correct = np.zeros(len(rows), bool)
+    asked = np.flatnonzero(known)
+    for start in range(0, len(asked), _QUESTIONS_AT_ONCE):
+        block = asked[start : start + _QUESTIONS_AT_ONCE]
+        correct[block] = _best_answers(lookup, rows[block, :3]) == rows[block, 3]
+
+    def tally(part: slice) -> tuple[int, int, int]:
+        return int(correct[part].sum()), int(known[part].sum()), len(known[part])
+
+    sections, start = {}, 0
+    for name, section in questions.sections.items():
+        sections[name] = AnalogyResult(name, *tally(slice(start, start + len(section))))
+        start += len(section)
+    return AnalogyResult(questions.name, *tally(slice(None)), sections)
+
+
+def _best_answers(lookup: Lookup, inputs: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each (a, b, c), the row that stands for the nearest word that is no form of an input, or -1."""
+    distinct, places = np.unique(inputs, return_inverse=True)
+    a, b, c = places.reshape(inputs.shape).T
+    units = lookup.units(distinct)
+    queries = units[b] + units[c] - units[a]
+    answers = np.full(len(inputs), -1)
+    pending, k = np.flatnonzero(queries.any(axis=1)), 4
+    while len(pending):  # Four neighbours are enough, unless the inputs' other cases are among them.
+        near = lookup.standard_rows(lookup.vectors.search(queries[pending], k, among=lookup.size)[1])
+        allowed = (near[:, :, None] != inputs[pending, None, :]).all(axis=2)
+        settled = allowed.any(axis=1)
+        answers[pending[settled]] = near[settled, allowed[settled].argmax(axis=1)]
+        if k >= lookup.size:
+            break
+        pending, k = pending[~settled], 4 * k
+    return answers

@@ -1,0 +1,186 @@
+"""Reading evaluation sets: rated word pairs, and analogy questions."""
+
+import csv
+import math
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastvec import datasets
+from fastvec._files import StrPath
+from fastvec.errors import FormatError, MissingFileError, OptionError
+from fastvec.formats._read import check_encoding
+from fastvec.formats._source import open_source
+
+NAMED = ("wordsim353", "simlex999", "google")
+MAX_SET_BYTES = 64_000_000
+
+_RATING_COLUMNS = ("simlex999", "humanmean", "similarity", "score", "rating", "sim", "mean")
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_FAILED_NUMBER = re.compile(r"[-+?#.\d].*|nan|n/?a|inf|infinity|null|none|", re.IGNORECASE)
+
+Row = tuple[int, list[str]]  # A line's number and its cells.
+
+
+@dataclass(frozen=True)
+class Pairs:
+    name: str
+    words: list[tuple[str, str]]
+    ratings: list[float]
+
+
+@dataclass(frozen=True)
+class Questions:
+    name: str
+    sections: dict[str, list[list[str]]]
+
+
+def read_pairs(source: StrPath, encoding: str = "utf-8") -> Pairs:
+    name, where, lines = _read_lines(source, encoding)
+    if lines[0][1].startswith(": "):
+        raise FormatError(f"{where} holds analogy questions, not rated word pairs; use evaluate.analogies")
+    return _parse_pairs(name, where, lines)
+
+
+def read_questions(source: StrPath, encoding: str = "utf-8") -> Questions:
+    return _parse_questions(*_read_lines(source, encoding))
+
+
+def read_set(source: StrPath, encoding: str = "utf-8") -> Pairs | Questions:
+    """A set of either kind: pairs have ratings, and questions have sections or no numbers."""
+    name, where, lines = _read_lines(source, encoding)
+    rows = _split(where, lines[:100], 3)
+    unrated = sum(len(cells) > 3 and not any(map(_NUMBER.fullmatch, cells)) for _, cells in rows)
+    if lines[0][1].startswith(": ") or 2 * unrated > len(rows):
+        return _parse_questions(name, where, lines)
+    return _parse_pairs(name, where, lines)
+
+
+def _read_lines(source: StrPath, encoding: str) -> tuple[str, str, list[tuple[int, str]]]:
+    """The set's short name, its file's name, and its numbered lines without blanks and comments."""
+    named = isinstance(source, str) and source in NAMED
+    encoding = "utf-8" if named else check_encoding(encoding)
+    if not isinstance(source, str | os.PathLike):
+        raise OptionError(f"a set is one of {', '.join(NAMED)}, or a path, not {type(source).__name__}")
+    data = bytearray()
+    try:
+        with open_source(datasets.path(str(source)) if named else source) as file:
+            for block in file.blocks():
+                data += block
+                if len(data) > MAX_SET_BYTES:
+                    raise FormatError(
+                        f"{file.name} is over {MAX_SET_BYTES // 10**6} MB, too large for an evaluation set"
+                    )
+    except MissingFileError as cause:
+        raise MissingFileError(f"{source} is neither a file nor a named set ({', '.join(NAMED)})") from cause
+    cure = "save it as UTF-8 text, or pass its encoding, such as encoding='cp1252' or 'utf-16'"
+    try:
+        text = data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as cause:
+        line = data.count(b"\n", 0, cause.start) + 1
+        raise FormatError(f"{file.name}, line {line}: not valid {encoding}; {cure}") from cause
+    if "\0" in text:
+        raise FormatError(f"{file.name} has NUL bytes, so it is not {encoding} text; {cure}")
+    # Spreadsheets write empty rows as bare separators, quote comments, and may announce their separator.
+    ignored = re.compile(r"""[ \t,;"\x1a]*$|[ \t]*"?#|sep=.$""")
+    lines = [(i, line) for i, line in enumerate(re.split(r"\r*\n|\r", text), 1) if not ignored.match(line)]
+    if not lines:
+        raise FormatError(f"{file.name} is empty, apart from any comments")
+    return str(source) if named else Path(file.name).name, file.name, lines
+
+
+def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
+    """Cells, by the first separator that gives most lines enough columns; other lines are split at blanks."""
+    sample = [line for _, line in lines[:100]]
+    separator = next(
+        (s for s in "\t;,|" if 2 * sum(line.count(s) >= columns - 1 for line in sample) >= len(sample)), ""
+    )
+    rows = []
+    for number, line in lines:
+        cells: Iterable[str]
+        if not separator or line.count(separator) < columns - 1 and separator == "\t" or separator not in line:
+            cells = re.findall(r"[^ \t]+", line)
+        else:
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            except csv.Error as cause:
+                raise FormatError(f"{where}, line {number}: {cause}") from cause
+        stripped = [cell.strip(" \t\u00a0") for cell in cells]
+        while stripped and not stripped[-1]:
+            stripped.pop()
+        rows.append((number, stripped))
+    return rows
+
+
+def _parse_pairs(name: str, where: str, lines: list[tuple[int, str]]) -> Pairs:
+    rows = _split(where, lines, 3)
+    header: list[str] = []
+    if len(first := rows[0][1]) >= 3 and not any(map(_FAILED_NUMBER.fullmatch, (first[2], first[-1]))):
+        if not any(map(_NUMBER.fullmatch, first[2:])) or first[0].lower() == "word":
+            header = [re.sub(r"[\W_]", "", cell.lower()) for cell in rows.pop(0)[1]]
+    if not rows:
+        raise FormatError(f"{where}, line {lines[0][0]}: expected two words and a rating, and found no rating")
+    left, right, column = _find_columns(where, header, rows)
+    widest = max(len(header), column + 1) if header else len(rows[0][1])
+    decimal_point = any("." in cells[column] for _, cells in rows if len(cells) > column)
+    words, ratings = [], []
+    for number, cells in rows:
+        if not max(left, right, column) < len(cells) <= widest or not cells[left] or not cells[right]:
+            raise FormatError(
+                f"{where}, line {number}: expected two words and a rating, found {_shown(cells)}; "
+                "correct the line, or start it with # if it is a title or a note"
+            )
+        rating = cells[column] if decimal_point else cells[column].replace(",", ".")
+        if "," in rating or not _NUMBER.fullmatch(rating) or not math.isfinite(float(rating)):
+            raise FormatError(f"{where}, line {number}: the rating {cells[column][:40]!r} is not a number such as 7.35")
+        words.append((cells[left], cells[right]))
+        ratings.append(float(rating))
+    return Pairs(name, words, ratings)
+
+
+def _find_columns(where: str, header: list[str], rows: list[Row]) -> tuple[int, int, int]:
+    """Those of the two words and of the rating: by name where there is a header, and otherwise by content."""
+    sample = [cells for _, cells in rows[:100]]
+    width = sorted(map(len, sample))[(len(sample) - 1) // 2]
+    numeric = [
+        i for i in range(width) if 2 * sum(bool(_NUMBER.fullmatch(c[i])) for c in sample if len(c) > i) > len(sample)
+    ]
+    if width <= 3:
+        return (1, 2, 0) if numeric == [0] else (0, 1, 2)
+    named = "word1" in header and "word2" in header
+    left, right = (header.index("word1"), header.index("word2")) if named else (0, 1)
+    if not named and 0 in numeric and 2 not in numeric:  # A column of row numbers.
+        left, right = 1, 2
+    titled = [header.index(title) for title in _RATING_COLUMNS if title in header]
+    candidates = titled[:1] or [i for i in numeric if i > right]
+    if len(candidates) != 1:
+        raise FormatError(
+            f"{where}, line {rows[0][0]}: cannot tell which of {_shown(rows[0][1])} is the rating; "
+            "keep two words and a rating on each line, or add a header that calls its column 'score'"
+        )
+    return left, right, candidates[0]
+
+
+def _parse_questions(name: str, where: str, lines: list[tuple[int, str]]) -> Questions:
+    titles = {number: line for number, line in lines if re.match(r'[ \t"]*:(?:[ \t]|[^ \t]*$)', line)}
+    rows = dict(_split(where, [line for line in lines if line[0] not in titles], 4))
+    if not rows:
+        raise FormatError(f"{where} holds no questions")
+    sections: dict[str, list[list[str]]] = {}
+    section = "questions"
+    for number, _ in lines:
+        if number in titles:
+            section = titles[number].strip(' \t":,;')
+        elif len(cells := rows[number]) == 4 and all(cells):
+            sections.setdefault(section, []).append(cells)
+        else:
+            rated = len(cells) == 3 and _NUMBER.fullmatch(cells[2])
+            cure = "rated pairs go to evaluate.similarity" if rated else "a section starts with ': ', a comment with #"
+            raise FormatError(f"{where}, line {number}: expected four words, found {_shown(cells)}; {cure}")
+    return Questions(name, sections)
+
+
+def _shown(cells: list[str]) -> str:
+    return repr([cell[:30] for cell in cells[:6]])

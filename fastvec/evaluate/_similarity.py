@@ -1,0 +1,75 @@
+"""How well cosines follow people's ratings of word pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._files import StrPath
+from fastvec._table import format_table
+from fastvec.errors import OptionError
+from fastvec.evaluate._lookup import TOP, Lookup
+from fastvec.evaluate._sets import Pairs, read_pairs
+from fastvec.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class SimilarityResult:
+    """Correlations over the `found` pairs, of `total`, whose words are both known."""
+
+    name: str
+    spearman: float
+    pearson: float
+    found: int
+    total: int
+
+    def __str__(self) -> str:
+        row = [self.name, f"{self.spearman:.4f}", f"{self.pearson:.4f}", self.found, self.total - self.found]
+        return format_table([["set", "spearman", "pearson", "found", "skipped"], row])
+
+
+def similarity(
+    vectors: Vectors,
+    pairs: StrPath = "wordsim353",
+    *,
+    top: int | None = TOP,
+    fold_case: bool = True,
+    encoding: str = "utf-8",
+) -> SimilarityResult:
+    """Correlate cosines with the ratings of "wordsim353", "simlex999" or a file.
+
+    Only the first `top` words count, and pairs with any other word are skipped.
+    """
+    lookup, rated = Lookup(vectors, top, fold_case), read_pairs(pairs, encoding)
+    found, correlations = correlate(lookup, rated)
+    if correlations is None:
+        raise OptionError(
+            f"cannot score {rated.name}: {found} of its {len(rated.words)} pairs are in the vocabulary, and a "
+            "correlation needs at least two, which differ both in rating and in cosine"
+        )
+    return SimilarityResult(rated.name, *correlations, found, len(rated.words))
+
+
+def correlate(lookup: Lookup, pairs: Pairs) -> tuple[int, tuple[float, float] | None]:
+    """The number of pairs found, and Spearman's and Pearson's correlations if they are defined."""
+    rows = lookup.rows(pairs.words)
+    known = (rows >= 0).all(axis=1)
+    rows, ratings = rows[known], np.array(pairs.ratings)[known]
+    if len(rows) < 2:
+        return len(rows), None
+    blocks = np.array_split(rows, len(rows) // 4096 + 1)
+    # Rounded, so that cosines that are equal but for rounding error, as of a word with itself, tie.
+    cosines = np.concatenate([lookup.units(block).prod(axis=1).sum(axis=1) for block in blocks]).round(12)
+    if cosines.min() == cosines.max() or ratings.min() == ratings.max():
+        return len(rows), None
+    return len(rows), (_pearson(_ranks(cosines), _ranks(ratings)), _pearson(cosines, ratings))
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ties share their mean rank. Importing scipy.stats would take longer than the whole evaluation."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+
+
+def _pearson(x: NDArray[np.float64], y: NDArray[np.float64]) -> float:
+    return float(np.corrcoef(x, y / np.abs(y).max())[0, 1])
