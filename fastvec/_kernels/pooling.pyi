@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def sum_rows(
+    matrix: NDArray[np.float32], ids: NDArray[np.int64], offsets: NDArray[np.int64]
+) -> NDArray[np.float64]: ...

@@ -1,0 +1,31 @@
+"""Vectors for words outside the vocabulary."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec.formats._contents import Extras
+
+
+def lengths(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A column of row lengths to divide by: 1 for a zero row."""
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    return np.where(norms > 0, norms, 1)
+
+
+def compose(words: Sequence[str], extras: Extras, dim: int) -> NDArray[np.float32]:
+    """The words' n-gram means, debiased as the vocabulary was. A zero row means that nothing is known of a word."""
+    if extras.subwords is None:
+        return np.zeros((len(words), dim), np.float32)
+    rows = extras.subwords.compose(words).astype(np.float64)
+    known = rows.any(axis=1, keepdims=True)
+    for step in extras.debiasing:
+        before = lengths(rows)
+        rows = rows / before
+        if step.projection is not None:
+            rows = rows @ step.projection.T
+        if step.offset is not None:
+            rows = rows + step.offset
+        rows *= before / lengths(rows) if step.details.get("keep_length") else before
+    return np.where(known, rows, 0).astype(np.float32)

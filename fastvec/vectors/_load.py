@@ -1,0 +1,22 @@
+"""Opening a vector file of any format."""
+
+from fastvec._files import StrPath
+from fastvec.vectors._vectors import Vectors
+
+
+def load(
+    path: StrPath,
+    *,
+    format: str | None = None,
+    limit: int | None = None,
+    encoding: str = "utf-8",
+    member: str | None = None,
+) -> Vectors:
+    """Read vectors from a file or URL. The format is told by content, unless `format` names it.
+
+    `limit` keeps only the first words, and `member` chooses a file inside a zip. A native file is mapped, not read.
+    """
+    from fastvec.formats._read import read
+
+    contents = read(path, format=format, limit=limit, encoding=encoding, member=member)
+    return Vectors._assemble(contents.words, contents.matrix, contents.counts, contents.extras)

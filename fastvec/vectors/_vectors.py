@@ -1,0 +1,245 @@
+"""The `Vectors` class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastvec._checks import MAX_THREADS, check_choice, check_flag, check_int
+from fastvec._files import StrPath
+from fastvec._kernels import BACKENDS
+from fastvec.formats._contents import Contents, Extras
+from fastvec.vectors import _neighbours
+from fastvec.vectors._arguments import (
+    check_counts,
+    check_matrix,
+    check_queries,
+    check_vocabulary,
+    check_words,
+    row_blocks,
+)
+from fastvec.vectors._compose import compose, lengths
+from fastvec.vectors._index import Index
+from fastvec.vectors._neighbours import Among, Term, Terms
+from fastvec.vectors._vocabulary import Vocabulary
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+class Vectors:
+    """Distinct words, each with a float32 vector. Immutable, and safe to use from many threads.
+
+    With `copy=False` a C-ordered float32 `matrix` is shared, and the caller must leave it unchanged.
+    """
+
+    def __init__(
+        self, words: Iterable[str], matrix: ArrayLike, *, counts: ArrayLike | None = None, copy: bool = True
+    ) -> None:
+        listed = check_vocabulary(words)
+        rows = check_matrix(matrix, listed, check_flag("copy", copy))
+        self._adopt(listed, rows, None if counts is None else check_counts(counts, len(listed)), Extras())
+
+    @classmethod
+    def _assemble(
+        cls, words: Sequence[str], matrix: NDArray[np.float32], counts: NDArray[np.int64] | None, extras: Extras
+    ) -> Vectors:
+        """Vectors from trusted parts, with no copy of the matrix and no pass over it."""
+        vectors = cls.__new__(cls)
+        vectors._adopt(words, matrix, counts, extras)
+        return vectors
+
+    def _adopt(
+        self, words: Sequence[str], matrix: NDArray[np.float32], counts: NDArray[np.int64] | None, extras: Extras
+    ) -> None:
+        self._vocabulary = Vocabulary(words)
+        self._matrix = _read_only(np.require(matrix, np.float32, "CA"))
+        self._counts = None if counts is None else _read_only(np.asarray(counts, np.int64))
+        self._extras = extras
+        self._index = Index(self._matrix)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._assemble, (self.words, self._matrix, self._counts, self._extras)
+
+    @property
+    def words(self) -> list[str]:
+        """The words, in the order of the rows; a list that cannot be changed."""
+        return self._vocabulary.words
+
+    @property
+    def matrix(self) -> NDArray[np.float32]:
+        """The read-only `(len(self), dim)` vectors."""
+        return self._matrix
+
+    @property
+    def counts(self) -> NDArray[np.int64] | None:
+        """How often each word occurred in training, where that is known."""
+        return self._counts
+
+    @property
+    def dim(self) -> int:
+        return int(self._matrix.shape[1])
+
+    @property
+    def tokenizer(self) -> str | None:
+        """The name of the tokenizer used in training, where that is known."""
+        return self._extras.tokenizer
+
+    def __repr__(self) -> str:
+        return f"<Vectors: {len(self):,} words, {self.dim} dimensions>"
+
+    def __len__(self) -> int:
+        return len(self._matrix)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self._vocabulary.find(word) is not None
+
+    def __getitem__(self, key: str | Iterable[str]) -> NDArray[np.float32]:
+        """A word's vector, or the `(n, dim)` vectors of several. With subwords, unseen words are composed."""
+        if isinstance(key, str):
+            return self._look_up(key)[1]
+        words = check_words("the key", key)
+        ids = self.ids(words)
+        known = ids < len(self)
+        if known.all():
+            return self._matrix[ids]
+        rows = np.empty((len(words), self.dim), np.float32)
+        rows[known] = self._matrix[ids[known]]
+        rows[~known] = self._compose([words[i] for i in np.flatnonzero(~known)])
+        return rows
+
+    def _look_up(self, word: str) -> tuple[int | None, NDArray[np.float32]]:
+        row = self._vocabulary.find(word)
+        return row, self._compose([word])[0] if row is None else self._matrix[row]
+
+    def _compose(self, words: list[str]) -> NDArray[np.float32]:
+        rows = compose(words, self._extras, self.dim)
+        known = rows.any(axis=1)
+        if not known.all():
+            raise self._vocabulary.unknown(words[known.argmin()])
+        return rows
+
+    def ids(self, tokens: Iterable[str], unknown: str = "id") -> NDArray[np.int64]:
+        """The tokens' rows. An unknown one gets the id `len(self)` ("id"), is left out ("skip") or raises ("error")."""
+        check_choice("unknown", unknown, ("id", "skip", "error"))
+        words = check_words("tokens", tokens)
+        ids = np.fromiter(map(self._vocabulary.table.get, words, repeat(len(self))), np.int64, len(words))
+        if unknown == "error" and (missing := ids == len(self)).any():
+            raise self._vocabulary.unknown(words[missing.argmax()])
+        return ids[ids < len(self)] if unknown == "skip" else ids
+
+    def one_hot(self, tokens: str | Iterable[str], unknown: str = "id") -> NDArray[np.float32]:
+        """`len(self) + 1` entries for a word, the last for unknown ones; a row each for several words."""
+        single = isinstance(tokens, str)
+        ids = self.ids([tokens] if isinstance(tokens, str) else tokens, unknown)
+        rows = np.zeros((len(ids), len(self) + 1), np.float32)
+        rows[np.arange(len(ids)), ids] = 1
+        return rows.sum(axis=0) if single else rows
+
+    def select(self, words: Iterable[str], unknown: str = "error") -> Vectors:
+        """New vectors of only these words, in this order. `unknown="skip"` leaves out those that are missing."""
+        check_choice("unknown", unknown, ("skip", "error"))
+        distinct = dict.fromkeys(check_words("words", words))
+        ids = self.ids(distinct, unknown)
+        if isinstance(words, set | frozenset):  # A set's order changes from run to run.
+            ids.sort()
+        counts = None if self._counts is None else self._counts[ids]
+        return self._assemble(list(map(self.words.__getitem__, ids.tolist())), self._matrix[ids], counts, self._extras)
+
+    def normalized(self) -> Vectors:
+        """New vectors whose rows have length 1; zero rows stay zero."""
+        matrix = np.empty_like(self._matrix)
+        for block in row_blocks(matrix):
+            rows = self._matrix[block].astype(np.float64)
+            matrix[block] = rows / lengths(rows)
+        return self._assemble(self._vocabulary.sequence, matrix, self._counts, self._extras)
+
+    def similarity(self, first: Term, second: Term) -> float:
+        """The cosine of two words or vectors; 0 if either is zero."""
+        return _neighbours.similarity(self, first, second)
+
+    def most_similar(
+        self, positive: Terms = (), topn: int = 10, *, negative: Terms = (), among: Among = None
+    ) -> list[tuple[str, float]]:
+        """The `(word, cosine)` nearest to the sum of the unit `positive` words or vectors, less the `negative` ones.
+
+        The given words are never answers. `among` limits the answers to the first n words, or to a collection.
+        """
+        return _neighbours.most_similar(self, positive, negative, topn, among)
+
+    def analogy(
+        self,
+        a: Term,
+        b: Term,
+        c: Term,
+        topn: int = 1,
+        *,
+        method: str = "add",
+        allow_inputs: bool = False,
+        among: Among = None,
+    ) -> list[tuple[str, float]]:
+        """The best `(word, score)` for "a is to b as c is to ?", by 3CosAdd ("add") or 3CosMul ("mul")."""
+        return _neighbours.analogy(self, a, b, c, topn, method, allow_inputs, among)
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: int = 10,
+        *,
+        among: Among = None,
+        threads: int | None = None,
+        backend: str = "native",
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """The exact `(scores, ids)` of the `k` highest cosines for each row of `queries`, best first.
+
+        Ties go to the lower id. A zero query gives scores 0 and ids -1.
+        """
+        return self._index.search(
+            check_queries("queries", queries, self.dim),
+            check_int("k", k, 1),
+            _neighbours.candidates(self, among),
+            None if threads is None else check_int("threads", threads, 1, MAX_THREADS),
+            check_choice("backend", backend, BACKENDS),
+        )
+
+    def prepare(self) -> Vectors:
+        """Build the search index and the table of words now, as a server does before it forks. Returns `self`."""
+        self._index.prepare()
+        _ = self._vocabulary.table
+        return self
+
+    def embed(
+        self,
+        texts: Iterable[str | Iterable[str]],
+        *,
+        tokenizer: str | Callable[[str], Iterable[str]] | None = None,
+        return_missing: bool = False,
+    ) -> Any:
+        """The `(n, dim)` means of the word vectors of texts or token lists; zeros where no word is known.
+
+        With `return_missing`, also the number of words in each text that had no vector.
+        """
+        from fastvec.vectors._embed import embed
+
+        check_flag("return_missing", return_missing)
+        means, missing = embed(texts, tokenizer, self._vocabulary.table, self._matrix, self._extras)
+        return (means, missing) if return_missing else means
+
+    def save(self, path: StrPath, format: str | None = None) -> None:
+        """Write the vectors atomically, in the format that the suffix or `format` names."""
+        from fastvec.formats._write import write
+
+        write(Contents(self.words, self._matrix, self._counts, self._extras), path, format)

@@ -1,0 +1,81 @@
+"""Words and their ids."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NoReturn
+
+from fastvec.errors import UnknownWordError
+
+# Building the table of ids costs more than this many searches through the words.
+_SEARCHES_BEFORE_TABLE = 6
+_LONGEST_MISSPELLING = 40
+
+
+class WordList(list[str]):
+    """A list that refuses to change, since its order is that of the matrix."""
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("the words of Vectors cannot be changed; make a copy with list(vectors.words)")
+
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self[:],)
+
+
+class Vocabulary:
+    """Distinct words in order. The list and the table are built on demand, so that a first answer needs neither."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.sequence = WordList(words) if isinstance(words, list) else words
+        self._table: dict[str, int] | None = None
+        self._searches = 0
+
+    @property
+    def words(self) -> list[str]:
+        words = self.sequence
+        if not isinstance(words, WordList):
+            words = self.sequence = WordList(words)
+        return words
+
+    @property
+    def table(self) -> dict[str, int]:
+        if self._table is None:
+            self._table = dict(zip(self.words, range(len(self.sequence)), strict=True))
+        return self._table
+
+    def find(self, word: str) -> int | None:
+        if self._table is not None or self._searches >= _SEARCHES_BEFORE_TABLE:
+            return self.table.get(word)
+        self._searches += 1
+        try:
+            return self.sequence.index(word)
+        except ValueError:
+            return None
+
+    def unknown(self, word: str) -> UnknownWordError:
+        """The error for a missing word, with up to three near spellings: other cases first, then the most frequent."""
+        lower = word.lower()
+        near = self._known([lower, word.title(), word.upper(), word.strip(), "_".join(word.split())])
+        if len(word) <= _LONGEST_MISSPELLING:
+            near += self._known(edit for form in {word, lower} for edit in _single_edits(form, self._alphabet))
+        return UnknownWordError(word, list(dict.fromkeys(near))[:3])
+
+    def _known(self, words: Iterable[str]) -> list[str]:
+        return sorted(self.table.keys() & words, key=self.table.__getitem__)
+
+    @cached_property
+    def _alphabet(self) -> list[str]:
+        return [letter for letter, _ in Counter("".join(self.words[:5000])).most_common(64)]
+
+
+def _single_edits(word: str, alphabet: list[str]) -> Iterable[str]:
+    for cut in range(len(word) + 1):
+        head, tail, rest = word[:cut], word[cut:], word[cut + 1 :]
+        yield head + rest
+        yield head + rest[:1] + tail[:1] + rest[1:]
+        for letter in alphabet:
+            yield head + letter + tail
+            yield head + letter + rest
