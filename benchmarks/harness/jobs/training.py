@@ -1,0 +1,99 @@
+"""fastvec from a text file to vectors."""
+
+import hashlib
+import random
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+import fastvec
+from harness.measure import Result, measured
+from harness.quality import quality
+
+MODELS = {"skipgram": "SkipGram", "cbow": "CBOW", "glove": "GloVe"}
+
+
+def train(corpus: str, model: str, score: bool = True, **options: Any) -> Result | None:
+    model_class = getattr(fastvec, MODELS[model])
+    if "subwords" in options:
+        options["subwords"] = tuple(options["subwords"])
+    if options.get("backend") == "numba":
+        with open(corpus, encoding="utf-8") as lines:
+            model_class(**options | {"epochs": 1, "min_count": 1}).fit(list(islice(lines, 100)))  # Compiles.
+    rank = _wait_for_all_ranks() if options.get("distributed") else 0
+
+    with measured() as result:
+        trained = model_class(progress=False, **options).fit(corpus)
+        vectors = trained.vectors
+    if rank:
+        return None
+    result |= _describe(trained)
+    if score:
+        result |= quality(list(vectors.words), vectors.matrix, vectors.__getitem__ if "subwords" in options else None)
+    return result
+
+
+def glove(corpus: str, epochs: int, score: bool = True, **options: Any) -> Result:
+    """As `train`, in two steps, so as to know the number of records."""
+    cooccurrence, model_class = fastvec.cooccurrence, fastvec.GloVe
+    with measured() as result:
+        counts = cooccurrence(corpus, progress=False, **options)
+        trained = model_class(epochs=epochs, progress=False, **options).fit(counts)
+        vectors = trained.vectors
+    result |= _describe(trained) | {"records": len(counts)}
+    result["records_per_second"] = len(counts) * epochs / result["training_s"]
+    result["counting_s"] = result["seconds"] - result["training_s"]  # Shuffling and all other set-up included.
+    return result | (quality(list(vectors.words), vectors.matrix) if score else {})
+
+
+def phrases(corpus: str, threads: int) -> Result:
+    """Learn the phrases, join them, and encode the text: all that `phrases=True` does before training."""
+    from fastvec.corpus._encode import encode
+
+    from fastvec.corpus._options import CorpusOptions
+
+    options = CorpusOptions(phrases=True, threads=threads, progress=False)
+    with measured() as result, encode(corpus, options) as encoded:
+        words = encoded.words
+    return result | {"phrases": sum("_" in word for word in words)}
+
+
+def windows(corpus: str, min_count: int = 5, sample: float = 1e-3, window: int = 5, every: int = 20) -> Result:
+    """The centres and (centre, context) pairs of one word2vec epoch, estimated from one line in `every`."""
+    with open(corpus, "rb") as lines:
+        counts = Counter(word for line in lines for word in line.split())
+    total = sum(count for count in counts.values() if count >= min_count)
+    ratios = {word: count / total / sample for word, count in counts.items() if count >= min_count}
+    keep = {word: (ratio**0.5 + 1) / ratio for word, ratio in ratios.items()}
+    draw = random.Random(0).random
+    seen = centres = pairs = 0.0
+    with open(corpus, "rb") as lines:
+        for line in islice(lines, 0, None, every):
+            known = [word for word in line.split() if word in keep]
+            kept = sum(draw() < keep[word] for word in known)
+            seen += len(known)
+            centres += kept
+            # A centre reaches distance d with probability (window - d + 1) / window.
+            pairs += sum(2 * max(kept - d, 0) * (window - d + 1) / window for d in range(1, window + 1))
+    return {"centres": centres * total / seen, "pairs": pairs * total / seen}
+
+
+def _wait_for_all_ranks() -> int:
+    from mpi4py import MPI
+
+    MPI.COMM_WORLD.Barrier()
+    return MPI.COMM_WORLD.rank
+
+
+def _describe(trained: Any) -> Result:
+    vectors = trained.vectors
+    words = int(vectors.counts.sum()) * len(trained.history)
+    training_s = sum(epoch.seconds for epoch in trained.history)
+    return {
+        "training_s": training_s,
+        "words_per_second": words / training_s,
+        "sent_mb_per_million_words": sum(epoch.sent_bytes for epoch in trained.history) / words,
+        "vocabulary": len(vectors),
+        "matrix_mb": vectors.matrix.nbytes / 1e6,
+        "digest": hashlib.sha256(vectors.matrix.tobytes()).hexdigest(),
+    }

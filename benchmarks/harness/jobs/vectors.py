@@ -1,0 +1,189 @@
+"""Loading, searching, scoring and debiasing, by fastvec and by its peers."""
+
+import json
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from data import DEFAULT_FOLDER
+
+from harness import baselines
+from harness.measure import Result, measured, seconds
+
+GLOVE = DEFAULT_FOLDER / "vectors/glove.6B.50d.txt"
+GOOGLE_NEWS = DEFAULT_FOLDER / "vectors/googlenews-26k.bin"
+SETS = DEFAULT_FOLDER / "eval"
+TOP = 10
+BATCH = 1_000
+CHECKED = 50  # Queries that are also asked one at a time, and compared with float64 brute force.
+
+FIRST_ANSWER = {
+    "fastvec": "import fastvec; fastvec.load('{}.safetensors').most_similar('king')",
+    "gensim": "from gensim.models import KeyedVectors; KeyedVectors.load('{}.kv', mmap='r').most_similar('king')",
+}
+
+
+def prepare(dim: int, rows: int = 400_000) -> Result:
+    """Write a matrix with its words, queries and true neighbours, for the jobs below.
+
+    50 dimensions is GloVe. 300 is the GoogleNews subset, grown to `rows` by sums of three of its rows plus noise.
+    """
+    import fastvec
+
+    random = np.random.default_rng(0)
+    real = fastvec.load(GLOVE if dim == 50 else GOOGLE_NEWS, limit=rows)
+    extra = rows - len(real)
+    grown = random.standard_normal((extra, dim), dtype=np.float32) * real.matrix.std()
+    for _ in range(3):
+        grown += real.matrix[random.integers(len(real), size=extra)]
+    matrix = np.concatenate([real.matrix, grown / 2])
+    queries = matrix[random.choice(rows, BATCH, replace=False)]
+    truth = baselines.search(baselines.unit_rows(matrix.astype(np.float64)), queries[:CHECKED].astype(np.float64), TOP)
+    np.save(f"{dim}.npy", matrix)
+    np.savez(f"{dim}.npz", queries=queries, truth=truth)
+    Path(f"{dim}.json").write_text(json.dumps([*real.words, *(f"word{i}" for i in range(extra))]))
+    return {"rows": rows, "matrix_mb": matrix.nbytes / 1e6}
+
+
+def search(library: str, dim: int, batch: bool = True) -> Result:
+    words, matrix = _prepared(dim)
+    queries, truth = (np.load(f"{dim}.npz")[name] for name in ("queries", "truth"))
+    ids = {word: i for i, word in enumerate(words)}
+    start_searching = _searcher(library, words, matrix)
+    with measured() as result:
+        search_one, search_many = start_searching()
+        found = [[ids.get(hit, hit) for hit in search_one(query)] for query in queries[:CHECKED]]
+        result["one_query_s"] = median(seconds(lambda query=query: search_one(query)) for query in queries[-100:])
+        if batch:
+            answers = []
+            result["batch_s"] = seconds(lambda: answers.append(search_many(queries)), repeats=3)
+            found += answers[0][:CHECKED].tolist()
+    recall = np.mean([len(set(hits) & set(truth[i % CHECKED])) / TOP for i, hits in enumerate(found)])
+    return result | {"recall": float(recall)}
+
+
+def _searcher(library: str, words: list[str], matrix: Any) -> Callable[[], tuple[Any, Any]]:
+    """Imports and holds the vectors now. The function returned builds the index, and gives the two ways to ask."""
+    if library == "fastvec":
+        import fastvec
+
+        vectors = fastvec.Vectors(words, matrix, copy=False)
+
+        def start() -> tuple[Any, Any]:
+            vectors.prepare()
+            return _neighbours_of(vectors), lambda queries: vectors.search(queries, k=TOP)[1]
+
+    elif library == "gensim":
+        keyed = _keyed_vectors(words, matrix)
+
+        def start() -> tuple[Any, Any]:
+            keyed.fill_norms()
+            return _neighbours_of(keyed), None
+
+    elif library == "faiss":
+        import faiss
+
+        def start() -> tuple[Any, Any]:
+            index = faiss.IndexFlatIP(matrix.shape[1])
+            index.add(baselines.unit_rows(matrix))
+            return lambda query: index.search(query[None], TOP)[1][0], lambda queries: index.search(queries, TOP)[1]
+
+    else:
+
+        def start() -> tuple[Any, Any]:
+            unit = baselines.unit_rows(matrix)
+            return (
+                lambda query: baselines.search(unit, query[None], TOP)[0],
+                lambda queries: baselines.search(unit, queries, TOP),
+            )
+
+    return start
+
+
+def load(library: str) -> Result:
+    if library == "fastvec":
+        from fastvec import load as read
+    else:
+        from gensim.models import KeyedVectors
+
+        def read(path: Path) -> Any:
+            return KeyedVectors.load_word2vec_format(path, no_header=True)
+
+    GLOVE.read_bytes()  # Neither side should wait for the disk.
+    with measured() as result:
+        read(GLOVE)["king"]
+    return result
+
+
+def first_answer(library: str, dim: int) -> Result:
+    if library == "fastvec":
+        import fastvec
+
+        fastvec.Vectors(*_prepared(dim), copy=False).save(f"{dim}.safetensors")
+    else:
+        _keyed_vectors(*_prepared(dim)).save(f"{dim}.kv")
+    command = [sys.executable, "-c", FIRST_ANSWER[library].format(dim)]
+    return {"seconds": seconds(lambda: subprocess.run(command, check=True), repeats=5)}
+
+
+def analogies(library: str) -> Result:
+    questions = SETS / "questions-words.txt"
+    if library == "fastvec":
+        from fastvec import evaluate, load
+
+        vectors = load(GOOGLE_NEWS)
+        with measured() as result:
+            result["analogies"] = evaluate.analogies(vectors, questions).accuracy
+    else:
+        from gensim.models import KeyedVectors
+
+        keyed = KeyedVectors.load_word2vec_format(GOOGLE_NEWS, binary=True)
+        with measured() as result:
+            result["analogies"] = keyed.evaluate_word_analogies(questions)[0]
+    return result
+
+
+def debias(step: str) -> Result:
+    import fastvec
+    from fastvec import bias, debias
+
+    warnings.simplefilter("ignore", fastvec.MissingWordsWarning)
+    words, matrix = _prepared(300)
+    vectors = fastvec.Vectors(words, matrix, copy=False)
+    direction = bias.direction(vectors, [("she", "he")])
+    sample = vectors.matrix[:5_000]
+    eraser = debias.LEACE().fit(sample, sample @ direction > 0)
+    square = np.random.default_rng(0).standard_normal((300, 300), dtype=np.float32)
+    after = debias.hard(vectors) if step == "audit" else None
+    sets = [SETS / name for name in ("wordsim353.tsv", "simlex999.txt", "questions-words.txt")]
+    call = {
+        "product": lambda: vectors.matrix @ square,
+        "hard": lambda: debias.hard(vectors),
+        "projection": lambda: eraser.transform(vectors.matrix),
+        "audit": lambda: fastvec.audit(vectors, after=after, sets=sets),
+    }[step]
+    with measured() as result:
+        result["seconds"] = seconds(call, repeats=1 if step == "audit" else 3)
+    return result
+
+
+def _prepared(dim: int) -> tuple[list[str], Any]:
+    return json.loads(Path(f"{dim}.json").read_text()), np.load(f"{dim}.npy")
+
+
+def _neighbours_of(vectors: Any) -> Callable[[Any], list[str]]:
+    return lambda query: [word for word, _ in vectors.most_similar(query, topn=TOP)]
+
+
+def _keyed_vectors(words: list[str], matrix: Any) -> Any:
+    from gensim.models import KeyedVectors
+
+    keyed = KeyedVectors(matrix.shape[1])
+    keyed.index_to_key, keyed.vectors = words, matrix
+    keyed.key_to_index = {word: i for i, word in enumerate(words)}
+    return keyed

@@ -1,0 +1,41 @@
+"""The suites by name. A suite asks the bench for jobs and fills a table; its docstring is the table's caption."""
+
+from functools import partial
+
+from harness.suites import glove, kernels, scale, vectors, word2vec
+
+WORD2VEC = ("skipgram", "cbow")
+
+SUITES = {
+    **{model: partial(word2vec.defaults, model=model) for model in WORD2VEC},
+    **{f"threads-{model}": partial(word2vec.threads, model=model) for model in WORD2VEC},
+    **{f"deterministic-{model}": partial(word2vec.deterministic, model=model) for model in WORD2VEC},
+    **{f"numba-{model}": partial(word2vec.numba, model=model) for model in WORD2VEC},
+    "shapes": partial(word2vec.shapes),
+    "shapes-full": partial(word2vec.shapes_full),
+    "hierarchical": partial(word2vec.hierarchical),
+    **{f"subwords-{peer.lower()}": partial(word2vec.subwords, peer=peer) for peer in ("gensim", "fastText")},
+    "phrases": partial(word2vec.phrases),
+    "losses": partial(word2vec.losses),
+    "glove": partial(glove.defaults),
+    "glove-threads": partial(glove.threads),
+    "glove-memory": partial(glove.memory),
+    "tenfold": partial(scale.tenfold),
+    "checkpoint": partial(scale.checkpoint),
+    **{f"ranks-{model}": partial(scale.ranks, model=model) for model in (*WORD2VEC, "glove")},
+    **{f"search-{dim}": partial(vectors.search, dim=dim) for dim in (50, 300)},
+    "load": partial(vectors.load),
+    "first-answer": partial(vectors.first_answer),
+    "analogies": partial(vectors.analogies),
+    "debias": partial(vectors.debias),
+    "baselines": partial(kernels.baselines),
+    "machine": partial(kernels.machine),
+}
+
+
+def caption(name: str) -> str:
+    return SUITES[name].func.__doc__ or ""
+
+
+def reads_corpus(name: str) -> bool:
+    return SUITES[name].func.__module__ != vectors.__name__

@@ -1,0 +1,60 @@
+"""GloVe beside bicleaner-ai-glove."""
+
+import math
+from collections import defaultdict
+
+from harness.bench import Bench
+from harness.measure import Result
+from harness.table import Table
+
+# Stanford's programs are not packaged, so these are recorded figures: mix.txt with the default options.
+MIX_BYTES = 78_530_223
+STANFORD = {"records": 34_227_133, "WordSim353": 0.409, "SimLex-999": 0.210, "MEN": 0.486, "analogies": 0.127}
+MEMORY_MB = 200
+
+
+def stanford(bench: Bench) -> Result:
+    """Stanford's figures, where they apply."""
+    applies = bench.corpus.stat().st_size == MIX_BYTES and bench.epochs in (None, 15)
+    return defaultdict(lambda: math.nan, STANFORD if applies else {})
+
+
+def defaults(bench: Bench, table: Table) -> None:
+    """GloVe with default options; the peer trains for one epoch, and keeps one record for a pair and its mirror"""
+    ours, peer = bench.glove(), bench.peer("peers.glove", corpus=bench.corpus, threads=bench.threads)
+    table.run("fastvec", ours, more=_phases(ours))
+    table.row("bicleaner-ai-glove", {"peak MB": peer["peak_mb"]} | _phases(peer))
+    table.run("Stanford's GloVe, recorded", stanford(bench), more=_phases(stanford(bench)))
+    training = ours["records_per_second"] / peer["records_per_second"]
+    counting = peer["counting_s"] / ours["counting_s"]
+    table.goal("records", ours["records"], "exactly", stanford(bench)["records"])
+    table.goal("training, times the peer", training, "at least", 35, "GloVe training / bicleaner-ai-glove")
+    table.goal("counting and shuffling, times the peer", counting, "at least", 8, "GloVe counting / bicleaner-ai-glove")
+    table.quality_goal("against Stanford's", [ours], stanford(bench))
+
+
+def threads(bench: Bench, table: Table) -> None:
+    """GloVe on 1, 2 and 16 threads on the same cores"""
+    runs = {count: bench.glove(threads=count) for count in (1, 2, 16)}
+    for count, run in runs.items():
+        table.run(f"threads={count}", run, runs[1])
+    table.same_bytes_goal("1, 2 and 16 threads", list(runs.values()))
+
+
+def memory(bench: Bench, table: Table) -> None:
+    """GloVe with memory="200MB"; the run on ten times the text has one epoch"""
+    limit = f"{MEMORY_MB}MB"
+    default, limited = bench.glove(), bench.glove(memory=limit)
+    tenfold = bench.glove(memory=limit, epochs=1, score=False, **bench.tenfold())
+    table.run("default", default)
+    for label, run in {limit: limited, f"{limit}, ten times the text": tenfold}.items():
+        table.run(label, run)
+        weights_mb = 4 * run["matrix_mb"]  # Word and context rows, each with its AdaGrad sums.
+        table.goal(f"MB beyond weights and interpreter, {label}", run["added_mb"] - weights_mb, "at most", MEMORY_MB)
+    table.goal("time over the default's", limited["seconds"] / default["seconds"], "at most", 2)
+    table.same_bytes_goal(f"default and {limit}", [default, limited])
+
+
+def _phases(run: Result) -> dict[str, float]:
+    rate = run["records_per_second"] / 1e6
+    return {"counting seconds": run["counting_s"], "records": run["records"], "million records/s": rate}

@@ -1,0 +1,35 @@
+"""Long runs: more text, checkpoints, and MPI ranks."""
+
+from harness.bench import Bench
+from harness.suites.glove import stanford
+from harness.table import Table
+
+
+def tenfold(bench: Bench, table: Table) -> None:
+    """One epoch of skip-gram on the corpus, and on ten times the corpus with the same vocabulary"""
+    once = bench.train("skipgram", epochs=1, score=False)
+    ten_times = bench.train("skipgram", epochs=1, score=False, **bench.tenfold())
+    table.run("the corpus", once, more={"vocabulary": once["vocabulary"]})
+    table.run("ten times", ten_times, more={"vocabulary": ten_times["vocabulary"]})
+    table.goal("ratio of times", ten_times["seconds"] / once["seconds"], "at most", 11)
+    table.goal("ratio of peak memory", ten_times["peak_mb"] / once["peak_mb"], "at most", 1.05)
+
+
+def checkpoint(bench: Bench, table: Table) -> None:
+    """Skip-gram with a checkpoint at the default interval; the difference includes the noise between two runs"""
+    plain, saving = bench.train("skipgram"), bench.train("skipgram", checkpoint="run.checkpoint", score=False)
+    for label, run in {"without": plain, "with a checkpoint": saving}.items():
+        table.row(label, {"seconds": run["seconds"], "seconds outside epochs": run["seconds"] - run["training_s"]})
+    table.goal("% of time added", 100 * (saving["seconds"] / plain["seconds"] - 1), "at most", 3)
+
+
+def ranks(bench: Bench, table: Table, model: str) -> None:
+    """MPI ranks of one thread each, on the same cores"""
+    one = bench.glove(threads=1) if model == "glove" else bench.train(model, threads=1)
+    runs = {count: bench.train(model, count, threads=1, distributed=True) for count in (2, 4, 8)}
+    table.run("1 rank", one)
+    for count, run in runs.items():
+        table.run(f"{count} ranks", run, one, {"MB a rank sends per million words": run["sent_mb_per_million_words"]})
+    table.goal("two ranks against one", one["seconds"] / runs[2]["seconds"], "at least", 1.5)
+    name, reference = ("Stanford's", stanford(bench)) if model == "glove" else ("gensim", bench.gensim(model))
+    table.quality_goal(f"against {name}", list(runs.values()), reference, tolerance=0.03)

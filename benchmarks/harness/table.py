@@ -1,0 +1,45 @@
+"""What a suite produces: rows of figures, and goals that are met or missed."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.measure import Result
+from harness.quality import SCORES
+
+
+def is_measured(value: object) -> bool:
+    return not (isinstance(value, float) and math.isnan(value))
+
+
+@dataclass
+class Table:
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    goals: list[dict[str, Any]] = field(default_factory=list)
+
+    def row(self, label: str, cells: dict[str, Any]) -> None:
+        if cells := {column: value for column, value in cells.items() if is_measured(value)}:
+            self.rows.append({"label": label, "cells": cells})
+
+    def run(self, label: str, result: Result, peer: Result | None = None, more: dict[str, Any] | None = None) -> None:
+        """A row with a job's time, its speed relative to `peer`, its memory and its quality."""
+        speed_up = peer["seconds"] / result["seconds"] if peer is not None else math.nan
+        cells = {"seconds": result["seconds"], "speed-up": speed_up, "peak MB": result["peak_mb"]} | (more or {})
+        self.row(label, cells | {score: result[score] for score in SCORES})
+
+    def goal(self, label: str, value: float, relation: str, bound: float, chart: str | None = None) -> None:
+        """`chart` names a speed-up in the performance page's chart."""
+        if is_measured(value) and is_measured(bound):
+            met = {"at least": value >= bound, "at most": value <= bound, "exactly": value == bound}[relation]
+            self.goals.append(
+                {"label": label, "value": value, "relation": relation, "bound": bound, "met": met, "chart": chart}
+            )
+
+    def quality_goal(self, label: str, results: list[Result], reference: Result, tolerance: float = 0.02) -> None:
+        """No score of any result may be more than `tolerance` below the reference's."""
+        gaps = [reference[score] - result[score] for result in results for score in SCORES]
+        worst = max(filter(is_measured, gaps), default=math.nan)
+        self.goal(f"largest loss of quality, {label}", worst, "at most", tolerance)
+
+    def same_bytes_goal(self, label: str, results: list[Result]) -> None:
+        self.goal(f"distinct results, {label}", len({result["digest"] for result in results}), "exactly", 1)
