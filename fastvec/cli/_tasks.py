@@ -1,0 +1,215 @@
+"""`fastvec sentiment` and `fastvec entities`."""
+
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fastvec._files import atomic_write, check_writable
+from fastvec._table import format_table
+from fastvec.cli._output import JsonFlag, show
+from fastvec.errors import CorpusError, OptionError
+
+VectorsFile = Annotated[str, typer.Argument(metavar="VECTORS", help="Pretrained vectors, in any format.")]
+ModelFile = Annotated[Path, typer.Argument(help="A model that `fit` saved.")]
+ModelOutput = Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")]
+CsvOutput = Annotated[Path | None, typer.Option("--output", "-o", help="Write the CSV here, not to standard output.")]
+TestFile = Annotated[Path | None, typer.Option(help="Labelled data to score the model on.")]
+Compare = Annotated[
+    bool,
+    typer.Option(
+        "--compare",
+        help="Score random, frozen and fine-tuned vectors side by side, on --test or else on every fifth example.",
+    ),
+]
+Finetune = Annotated[bool, typer.Option("--finetune", help="Train the vectors too.")]
+Epochs = Annotated[int | None, typer.Option(help="The most passes over the data.")]
+Seed = Annotated[int, typer.Option(help="The seed of all random choices.")]
+Device = Annotated[str, typer.Option(help="A PyTorch device, such as cuda.")]
+Progress = Annotated[bool | None, typer.Option("--progress/--no-progress", help="By default, on at a terminal.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of the data.")]
+TextColumn = Annotated[str, typer.Option(help="The column or key that holds the texts.")]
+TableFormat = Annotated[str | None, typer.Option(help="csv, tsv or jsonl; by default told by the suffix.")]
+Texts = Annotated[list[str] | None, typer.Option(help="A text to use instead of a file; may be repeated.")]
+
+
+def register(app: typer.Typer) -> None:
+    for name, summary, fit, predict in (
+        ("sentiment", "Train and use a text classifier.", sentiment_fit, sentiment_predict),
+        ("entities", "Train and use a named-entity tagger.", entities_fit, entities_predict),
+    ):
+        group = typer.Typer(help=summary, rich_markup_mode=None)
+        group.command("fit")(fit)
+        group.command("predict")(predict)
+        app.add_typer(group, name=name)
+
+
+def sentiment_fit(
+    vectors: VectorsFile,
+    table: Annotated[Path, typer.Argument(help="Texts and labels: CSV, TSV or JSON Lines.")],
+    output: ModelOutput,
+    text_column: TextColumn = "text",
+    label_column: Annotated[str, typer.Option(help="The column or key that holds the labels.")] = "label",
+    encoder: Annotated[str, typer.Option(help="average, or lstm, which sees word order.")] = "average",
+    finetune: Finetune = False,
+    test: TestFile = None,
+    compare: Compare = False,
+    epochs: Epochs = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    format: TableFormat = None,
+    encoding: Encoding = "utf-8",
+    progress: Progress = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a classifier on a table of labelled texts."""
+    from fastvec import load, tasks
+
+    _check_output(output, vectors, table, test)
+    training = tasks.read_table(table, text_column, label_column, format=format, encoding=encoding)
+    testing = test and tasks.read_table(test, text_column, label_column, format=format, encoding=encoding)
+    options = _given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
+    model = tasks.SentimentClassifier(load(vectors), encoder, **options)
+    model, training, testing, data, lines = _fit(model, training, testing, compare, output)
+    data["classes"] = {str(label): count for label, count in sorted(Counter(training[1]).items())}
+    lines.insert(1, format_table([("label", "texts"), *data["classes"].items()]))
+    if testing:
+        data["accuracy"] = model.score(*testing)
+        lines.append(f"accuracy {data['accuracy']:.3f} on {len(testing[0]):,} test texts")
+    show(as_json, data, "\n".join(lines))
+
+
+def sentiment_predict(
+    model: ModelFile,
+    table: Annotated[Path | None, typer.Argument(help="Texts: CSV, TSV or JSON Lines; - is standard input.")] = None,
+    text: Texts = None,
+    output: CsvOutput = None,
+    text_column: TextColumn = "text",
+    format: TableFormat = None,
+    encoding: Encoding = "utf-8",
+    device: Device = "cpu",
+    as_json: JsonFlag = False,
+) -> None:
+    """Print each text with its label and that label's probability, as CSV."""
+    from fastvec import tasks
+
+    source = _one_source(table, text)
+    _check_output(output, model, table)
+    texts = text or tasks.read_table(source, text_column, None, format=format, encoding=encoding)[0]
+    classifier = tasks.SentimentClassifier.load(model, device=device)
+    classes, probabilities = classifier.classes_.tolist(), classifier.predict_proba(texts)
+    rows = [(text, classes[p.argmax()], round(float(p.max()), 4)) for text, p in zip(texts, probabilities, strict=True)]
+    _write_rows(("text", "label", "probability"), rows, output, as_json)
+
+
+def entities_fit(
+    vectors: VectorsFile,
+    conll: Annotated[Path, typer.Argument(help="Tokens with IO, BIO or BIOES tags, one a line.")],
+    output: ModelOutput,
+    tag_column: Annotated[int, typer.Option(help="The column of the tags, from 0; -1 is the last.")] = -1,
+    finetune: Finetune = False,
+    test: TestFile = None,
+    compare: Compare = False,
+    epochs: Epochs = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    encoding: Encoding = "utf-8",
+    progress: Progress = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a tagger on a CoNLL file."""
+    from fastvec import load, tasks
+
+    _check_output(output, vectors, conll, test)
+    training = tasks.read_conll(conll, tag_column=tag_column, encoding=encoding)
+    testing = test and tasks.read_conll(test, tag_column=tag_column, encoding=encoding)
+    options = _given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
+    model = tasks.EntityTagger(load(vectors), **options)
+    model, _, testing, data, lines = _fit(model, training, testing, compare, output)
+    if testing:
+        report = model.evaluate(*testing)
+        data |= asdict(report)
+        lines.append(str(report))
+    show(as_json, data, "\n".join(lines))
+
+
+def entities_predict(
+    model: ModelFile,
+    file: Annotated[Path | None, typer.Argument(help="Raw text, one text a line; - is standard input.")] = None,
+    text: Texts = None,
+    output: CsvOutput = None,
+    encoding: Encoding = "utf-8",
+    device: Device = "cpu",
+    as_json: JsonFlag = False,
+) -> None:
+    """Print each entity with its line and its character offsets there, as CSV."""
+    from fastvec import tasks
+    from fastvec.tasks._lines import read_text
+
+    source = _one_source(file, text)
+    _check_output(output, model, file)
+    lines = text or read_text(source, encoding).split("\n")
+    tagger = tasks.EntityTagger.load(model, device=device)
+    rows = [(n, e.start, e.end, e.type, e.text) for n, line in enumerate(lines, 1) for e in tagger.entities(line)]
+    _write_rows(("line", "start", "end", "type", "text"), rows, output, as_json)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _one_source(file: Path | None, texts: list[str] | None) -> Path:
+    if (file is None) == (not texts):
+        raise OptionError("give either a file (- for standard input) or --text")
+    return file or Path()
+
+
+def _check_output(output: Path | None, *inputs: Path | str | None) -> None:
+    if output is None:
+        return
+    if any(Path(path).resolve() == output.resolve() for path in inputs if path):
+        raise OptionError(f"{output} is also an input; choose another name for the output")
+    check_writable(output)
+
+
+def _fit(
+    model: Any, training: Any, testing: Any, compare: bool, output: Path
+) -> tuple[Any, Any, Any, dict[str, Any], list[str]]:
+    """Train and save. Returns the model, the data it was trained and is to be tested on, and a report in two forms."""
+    from fastvec import tasks
+
+    data: dict[str, Any] = {}
+    lines = []
+    if compare:
+        if not testing:
+            if len(training[0]) < 5:
+                raise CorpusError("--compare holds out every fifth example, so it needs at least five, or --test")
+            testing = [part[4::5] for part in training]
+            training = [[row for i, row in enumerate(part) if i % 5 != 4] for part in training]
+        report = tasks.compare(model, training, testing)
+        model = report.models["finetuned" if model.get_params()["finetune"] else "frozen"]
+        data["comparison"] = {name: value for name, value in vars(report).items() if name != "models"}
+        lines.append(str(report))
+    else:
+        model.fit(*training)
+    model.save(output)
+    count, unknown = len(training[0]), model.unknown_share(training[0])
+    data |= {"model": str(output), "examples": count, "unknown_share": unknown}
+    summary = f"saved {output}: {count:,} examples, with {unknown:.1%} of their words unknown"
+    return model, training, testing, data, [summary, *lines]
+
+
+def _write_rows(header: tuple[str, ...], rows: list[Any], output: Path | None, as_json: bool) -> None:
+    from fastvec.tasks._tables import as_csv
+
+    if output is not None:
+        with atomic_write(output) as scratch:
+            scratch.write_text(as_csv([header, *rows]), "utf-8", "backslashreplace")
+    if as_json:
+        show(True, [dict(zip(header, row, strict=True)) for row in rows], "")
+    elif output is None:
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(as_csv([header, *rows]).encode(encoding, "backslashreplace").decode(encoding))

@@ -1,0 +1,193 @@
+"""Finding named entities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fastvec._extras import require
+from fastvec.errors import CorpusError
+from fastvec.tasks._batches import by_length, hold_out, training_batch_size
+from fastvec.tasks._inputs import MAX_CLASSES, as_sentences, check_vectors
+from fastvec.tasks._lexicon import Floats, Ids, Lexicon
+from fastvec.tasks._model import Fitted, TaskModel
+from fastvec.tasks._options import TaggerOptions
+from fastvec.tasks._spans import SpanReport, check_tags, find_scheme, find_spans, score_spans, write_tags
+from fastvec.tasks._splitting import sentence_offsets
+from fastvec.vectors import Vectors
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fastvec.tasks._networks import Network
+    from fastvec.tasks._training import Learner
+
+Sentences = Iterable[Iterable[str]]
+
+_SHAPE_FEATURES = 8
+_PADDING_TAG = -100  # What cross_entropy ignores.
+
+
+@dataclass(frozen=True)
+class Entity:
+    """`text` is `source[start:end]`."""
+
+    text: str
+    type: str
+    start: int
+    end: int
+
+
+class EntityTagger(TaskModel[TaggerOptions]):
+    """A bidirectional LSTM over each token's vector and capitalisation. docs/tasks.md lists the options.
+
+    It learns BIOES tags whatever the data's scheme, since they mark both ends, and answers in the data's.
+    """
+
+    _KIND, _METRIC, _OPTIONS = "entities", "span F1", TaggerOptions
+
+    def __init__(self, vectors: Vectors, finetune: bool = False, **options: Any) -> None:
+        check_vectors(vectors)
+        super().__init__(vectors, {"finetune": finetune, **options})
+
+    def fit(self, sentences: Sentences, tags: Sentences) -> Self:
+        """Learn from lists of tokens and their IO, BIO or BIOES tags."""
+        tokens = as_sentences(sentences)
+        given = check_tags(tags, tokens)
+        tokens, given = [row for row in tokens if row], [row for row in given if row]
+        gold = [write_tags(find_spans(row), len(row), "BIOES") for row in given]
+        names = _tag_names(gold)
+        torch = require("torch", "torch")
+        from fastvec.tasks._networks import pad
+        from fastvec.tasks._training import new_learner, seeded, train
+
+        options, lexicon, rng = self._options, self._new_lexicon(), np.random.default_rng(self._options.seed)
+        table, ids = lexicon.encode(tokens)
+        table, shapes = self._starting_table(table, rng), _shapes(tokens, lexicon)
+        number = {name: i for i, name in enumerate(names)}
+        targets = [np.array([number[tag] for tag in row], np.int64) for row in gold]
+        lengths = np.array([len(row) for row in tokens])
+        training, validation = hold_out(np.array([row.any() for row in targets], np.int64), options.validation, rng)
+        size = training_batch_size(len(training), options.batch_size)
+        with seeded(options):
+            learner = new_learner(self._build_network(lexicon.vectors.dim, len(names)), table.matrix, options)
+
+            def loss(batch: Ids) -> Tensor:
+                scores = learner([ids[i] for i in batch], pad([shapes[i] for i in batch]))
+                wanted = learner.tensor(pad([targets[i] for i in batch], _PADDING_TAG))
+                total = torch.nn.functional.cross_entropy(scores.flatten(0, 1), wanted.flatten(), reduction="sum")
+                return total / (len(batch) * lengths.mean())  # Tokens of short and long sentences count alike.
+
+            def validate() -> tuple[float, float]:
+                mean = sum(loss(batch).item() * len(batch) for batch in by_length(validation, lengths)) / len(
+                    validation
+                )
+                found = _tag(learner, [ids[i] for i in validation], [shapes[i] for i in validation], names)
+                return mean, score_spans([gold[i] for i in validation], found).f1
+
+            check = validate if len(validation) else None
+            history = train(learner, options, lambda: by_length(training, lengths, size, rng), loss, check)
+        weights, matrix = learner.arrays()
+        if options.trains_vectors:
+            lexicon = lexicon.with_table(replace(table, matrix=matrix))
+        self._finish(Fitted(lexicon, names, weights, {"scheme": find_scheme(given)}), history)
+        return self
+
+    def predict(self, sentences: Sentences) -> list[list[str]]:
+        """A tag for each token, in the scheme of the training data."""
+        scheme = self._fitted.details["scheme"]
+        return [write_tags(find_spans(row), len(row), scheme) for row in self._bioes(as_sentences(sentences))]
+
+    def evaluate(self, sentences: Sentences, tags: Sentences) -> SpanReport:
+        """Precision, recall and F1 over spans, in all and by type."""
+        tokens = as_sentences(sentences)
+        return score_spans(check_tags(tags, tokens), self.predict(tokens))
+
+    def score(self, sentences: Sentences, tags: Sentences) -> float:
+        """F1 over spans."""
+        return self.evaluate(sentences, tags).f1
+
+    def entities(self, text: str) -> list[Entity]:
+        """The entities in raw text of any length, with character offsets."""
+        if not isinstance(text, str):
+            raise CorpusError(f"entities takes one string, not {type(text).__name__}; for lists of tokens use predict")
+        sentences = list(sentence_offsets(text, self._fitted.lexicon))
+        tags = self._bioes([[text[start:end] for start, end in offsets] for offsets in sentences])
+        found = []
+        for offsets, row in zip(sentences, tags, strict=True):
+            for kind, first, stop in find_spans(row):
+                start, end = offsets[first][0], offsets[stop - 1][1]
+                found.append(Entity(text[start:end], kind, start, end))
+        return found
+
+    def unknown_share(self, sentences: Sentences) -> float:
+        """The share of tokens that the vectors' vocabulary lacks."""
+        return self._new_lexicon().unknown_share(as_sentences(sentences))
+
+    def _bioes(self, tokens: list[list[str]]) -> list[list[str]]:
+        lexicon = self._fitted.lexicon
+        table, ids = lexicon.encode(tokens)
+        return _tag(self._predictor(table), ids, _shapes(tokens, lexicon), self._fitted.outputs)
+
+    def _build_network(self, dim: int, outputs: int) -> Network:
+        from fastvec.tasks._networks import LstmTagger
+
+        return LstmTagger(dim, _SHAPE_FEATURES, self._options.hidden, outputs, self._options.dropout)
+
+
+def _tag_names(tags: list[list[str]]) -> list[str]:
+    types = sorted({tag[2:] for row in tags for tag in row if tag != "O"})
+    if not types:
+        raise CorpusError(f"none of the {len(tags):,} sentences has a tag but O, so there are no entities to learn")
+    if len(types) > MAX_CLASSES // 4:
+        raise CorpusError(f"there are {len(types):,} entity types, and the limit is {MAX_CLASSES // 4}")
+    return ["O", *(f"{prefix}-{kind}" for kind in types for prefix in "BIES")]
+
+
+def _shapes(sentences: list[list[str]], lexicon: Lexicon) -> list[Floats]:
+    """What a lower-case vector cannot say about each token."""
+
+    @cache
+    def flags(token: str, first: bool) -> tuple[bool, ...]:
+        case = token.islower(), token[:1].isupper(), token.isupper(), any(map(str.isupper, token[1:]))
+        kind = any(map(str.isdigit, token)), not any(map(str.isalnum, token))
+        return *case, *kind, lexicon.spelling(token) is None, first
+
+    return [np.array([flags(token, i == 0) for i, token in enumerate(row)], np.float32) for row in sentences]
+
+
+def _tag(learner: Learner, ids: list[Ids], shapes: list[Floats], names: list[str]) -> list[list[str]]:
+    from fastvec.tasks._networks import pad
+
+    lengths = np.array([len(row) for row in ids])
+    tags: list[list[str]] = [[] for _ in ids]
+    moves = allowed_moves(tuple(names))
+    for batch in by_length(np.flatnonzero(lengths), lengths):
+        scores = learner([ids[i] for i in batch], pad([shapes[i] for i in batch])).cpu().numpy()
+        for i, row in zip(batch, scores, strict=True):
+            tags[i] = [names[tag] for tag in best_path(row[: lengths[i]], moves)]
+    return tags
+
+
+@cache
+def allowed_moves(names: tuple[str, ...]) -> Floats:
+    """0 where the column's BIOES tag may follow the row's, and minus infinity elsewhere."""
+    allowed = [[b[0] in "IE" and a[2:] == b[2:] if a[0] in "BI" else b[0] in "OBS" for b in names] for a in names]
+    return np.where(allowed, 0, -np.inf).astype(np.float32)
+
+
+def best_path(scores: Floats, moves: Floats) -> list[int]:
+    """Viterbi: the well-formed tags with the highest total score. Tag 0, O, stands before and after them."""
+    totals, sources = moves[0] + scores[0].astype(np.float64), []
+    for row in scores[1:]:
+        candidates = totals[:, None] + moves
+        sources.append(candidates.argmax(0))
+        totals = candidates.max(0) + row
+    path = [int((totals + moves[:, 0]).argmax())]
+    for source in reversed(sources):
+        path.append(int(source[path[-1]]))
+    return path[::-1]

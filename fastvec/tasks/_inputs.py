@@ -1,0 +1,77 @@
+"""Checks of the vectors, texts and labels that callers pass."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec.errors import CorpusError, OptionError
+from fastvec.vectors import Vectors
+
+Text = str | Iterable[str]
+MAX_CLASSES = 1000
+
+
+def check_vectors(vectors: object) -> None:
+    if not isinstance(vectors, Vectors):
+        raise OptionError(f"expected Vectors, as fastvec.load(path) returns, not {type(vectors).__name__}")
+
+
+def as_list(name: str, values: object) -> list[Any]:
+    if isinstance(values, str | bytes | os.PathLike | Mapping) or not isinstance(values, Iterable):
+        raise CorpusError(f"{name} must be a list, not a single {type(values).__name__}")
+    return list(values)
+
+
+def as_tokens(name: str, tokens: object) -> list[str]:
+    found = as_list(name, tokens)
+    for token in found:
+        if not isinstance(token, str):
+            raise CorpusError(f"{name} holds {token!r}, which is not a string")
+    return found
+
+
+def as_texts(texts: object) -> list[str | list[str]]:
+    found = as_list("texts", texts)
+    for row, text in enumerate(found):
+        if isinstance(text, bytes) or not isinstance(text, Iterable):
+            raise CorpusError(f"texts[{row}] is {text!r:.40}, not a string or a list of tokens; use '' for no text")
+    return [text if isinstance(text, str) else as_tokens(f"texts[{row}]", text) for row, text in enumerate(found)]
+
+
+def as_sentences(sentences: object, name: str = "sentences") -> list[list[str]]:
+    return [as_tokens(f"{name}[{row}]", tokens) for row, tokens in enumerate(as_list(name, sentences))]
+
+
+def as_labels(labels: object, count: int) -> list[Any]:
+    """One plain Python label for each of `count` texts: all strings, or all numbers."""
+    found = [label.item() if isinstance(label, np.generic) else label for label in as_list("labels", labels)]
+    if len(found) != count:
+        raise CorpusError(f"there are {count:,} texts but {len(found):,} labels; give one label for each text")
+    if not found:
+        raise CorpusError("there are no labelled texts")
+    for row, label in enumerate(found):
+        blank = isinstance(label, str) and not label.strip()
+        if label is None or blank or (isinstance(label, float) and not math.isfinite(label)):
+            raise CorpusError(f"labels[{row}] is empty ({label!r}); label that row or drop it")
+        if not isinstance(label, str | int | float):
+            raise CorpusError(f"labels[{row}] is {label!r:.40}; a label is a string or a number")
+        if isinstance(label, str) != isinstance(found[0], str):
+            raise CorpusError(f"labels[{row}] is {label!r} but labels[0] is {found[0]!r}; use only strings or numbers")
+    return found
+
+
+def number_classes(labels: list[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """The sorted classes, and each label's position among them."""
+    classes = sorted(set(labels))
+    if len(classes) == 1:
+        raise CorpusError(f"all {len(labels):,} rows have the label {labels[0]!r}; at least two classes are needed")
+    if len(classes) > MAX_CLASSES:
+        raise CorpusError(
+            f"there are {len(classes):,} different labels and the limit is {MAX_CLASSES:,}; is this the label column?"
+        )
+    position = {label: i for i, label in enumerate(classes)}
+    return np.array(classes), np.array([position[label] for label in labels], np.int64)

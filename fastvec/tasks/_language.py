@@ -1,0 +1,207 @@
+"""The neural language model of Bengio et al. 2003."""
+
+from __future__ import annotations
+
+import math
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fastvec._checks import check_int
+from fastvec._extras import require
+from fastvec.corpus._sources import Corpus
+from fastvec.corpus._tokenizers import resolve_tokenizer
+from fastvec.errors import CorpusError, OptionError
+from fastvec.formats._contents import Extras
+from fastvec.tasks._batches import training_batch_size
+from fastvec.tasks._contexts import Stream, open_stream
+from fastvec.tasks._inputs import Text, as_tokens
+from fastvec.tasks._lexicon import Ids, Lexicon
+from fastvec.tasks._model import Fitted, TaskModel
+from fastvec.tasks._options import LanguageOptions
+from fastvec.vectors import Vectors
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fastvec.tasks._networks import Network
+    from fastvec.tasks._training import Epoch, Learner
+
+_DEFAULT_DIM = 64
+_DRAWS = 512  # Classes sampled for each batch. A vocabulary no larger gets the whole softmax.
+_MIN_VALIDATION_TOKENS = 1000
+_MAX_VALIDATION_TOKENS = 20_000
+_UNKNOWN = "<UNK>"
+
+
+class LanguageModel(TaskModel[LanguageOptions]):
+    """Predicts a word from the `context` words before it, or from `(left, right)` words around it.
+
+    It starts from `vectors` if given. Words outside its vocabulary are predicted as one class, `<UNK>`.
+    docs/tasks.md lists the other options.
+    """
+
+    _KIND, _METRIC, _OPTIONS = "language model", "perplexity", LanguageOptions
+
+    def __init__(self, vectors: Vectors | None = None, *, context: int | tuple[int, int] = 4, **options: Any) -> None:
+        super().__init__(vectors, {"context": context, **options})
+        if vectors is None and not self._options.finetune:
+            raise OptionError("finetune=False keeps given vectors as they are, so it needs vectors")
+        if vectors is not None and self._options.dim not in (None, vectors.dim):
+            raise OptionError(f"dim is {self._options.dim}, but the vectors have {vectors.dim}; leave dim out")
+
+    @property
+    def vectors(self) -> Vectors:
+        """The embedding matrix, for the words that the model predicts."""
+        words = self._fitted.outputs[:-1]
+        table, (rows,) = self._fitted.lexicon.encode([words])
+        counts = np.array(self._fitted.details["counts"][:-1], np.int64)
+        return Vectors._assemble(words, table.matrix[rows], counts, self._text_extras)
+
+    def fit(self, corpus: Corpus) -> Self:
+        """Learn from any corpus that `fastvec.train` takes. A context never crosses a line end."""
+        require("torch", "torch")
+        from fastvec.tasks._training import Learner, random_rows, root_mean_square, seeded
+
+        options, rng = self._options, np.random.default_rng(self._options.seed)
+        with seeded(options), self._open(corpus) as stream:
+            words = stream.words[: int((stream.counts >= options.min_count).sum())][: options.max_vocab]
+            if not words:
+                raise CorpusError(f"no word occurs {options.min_count} times; lower min_count or give more text")
+            counts = [*stream.counts[: len(words)].tolist(), max(1, int(stream.counts[len(words) :].sum()))]
+            if self._initial is None:
+                matrix = random_rows((len(words), options.dim or _DEFAULT_DIM), rng)
+                lexicon = Lexicon.of(Vectors._assemble(words, matrix, None, self._text_extras))
+            else:
+                lexicon = self._new_lexicon()
+            table = self._starting_table(lexicon.encode([stream.words])[0], rng)
+            pretrained = self._initial is not None and not options.random_vectors
+            scale = root_mean_square(table.matrix) if pretrained else 1.0
+            # Frequent words that the vectors lack get rows of their own, which learn even if the others are frozen.
+            new_words = [word for word in words if lexicon.row_name(word) is None]
+            new_rows = random_rows((len(new_words), lexicon.vectors.dim), rng, scale)
+            lexicon = replace(lexicon, tuned=dict(zip(new_words, new_rows, strict=True)))
+            table, (rows,) = lexicon.encode([stream.words])
+            table = self._starting_table(table, rng)
+            network = self._build_network(lexicon.vectors.dim, len(counts))
+            network.scale.fill_(scale)
+            learner = Learner(network.to(options.device), table.matrix, trainable=True)
+            if not options.trains_vectors:
+                learner.fixed = learner.tensor(np.array([False, *(word not in lexicon.tuned for word in table.words)]))
+            history = self._train(learner, stream, rows, stream.classes(words), np.array(counts), rng)
+        weights, matrix = learner.arrays()
+        lexicon = lexicon.with_table(replace(table, matrix=matrix))
+        details = {"counts": counts, "from_scratch": self._initial is None}
+        self._finish(Fitted(lexicon, [*words, _UNKNOWN], weights, details), history)
+        return self
+
+    def next_words(self, text: Text, topn: int = 10, *, after: Text = "") -> list[tuple[str, float]]:
+        """The likeliest words to follow `text`, with probabilities. `after` is what follows the gap.
+
+        `<UNK>` is not listed, so the probabilities of all words sum to a little under one.
+        """
+        topn, (left, right) = check_int("topn", topn, 1), self._options.sides
+        before, following = self._split(text)[::-1][:left][::-1], self._split(after)
+        if following and not right:
+            raise OptionError("this model sees no words after the gap; train it with context=(left, right)")
+        following = following[:right]
+        table, (rows,) = self._fitted.lexicon.encode([before + following])
+        learner, slots = self._predictor(table), np.arange(-left, right)
+        inside = (slots >= -len(before)) & (slots < len(following))
+        context = np.zeros(left + right, np.int64)
+        context[inside] = rows
+        scores = learner.network(learner.look_up(context[None]), learner.tensor(inside[None]))
+        probabilities = scores[0].cpu().double().softmax(0).numpy()[:-1]
+        best = np.argsort(-probabilities, kind="stable")[:topn]
+        return [(self._fitted.outputs[i], float(probabilities[i])) for i in best]
+
+    def perplexity(self, corpus: Corpus) -> float:
+        """exp of the mean of -log P(word | context) over every token, by the whole softmax."""
+        state = self._fitted
+        with self._open(corpus) as stream:
+            table, (rows,) = state.lexicon.encode([stream.words])
+            classes = stream.classes(state.outputs[:-1])
+            return math.exp(self._exact_loss(self._predictor(table), stream, rows, classes, stream.positions()))
+
+    def unigram_perplexity(self, corpus: Corpus) -> float:
+        """The baseline: the perplexity of the training text's word frequencies, with the same classes."""
+        counts = np.array(self._fitted.details["counts"])
+        with self._open(corpus) as stream:
+            log_shares = np.log(counts / counts.sum())[stream.classes(self._fitted.outputs[:-1])]
+            return math.exp(-np.average(log_shares, weights=stream.counts))
+
+    def unknown_share(self, corpus: Corpus) -> float:
+        """The share of tokens that the starting vectors lack, or without them the model's vocabulary."""
+        lexicon = self._fitted.lexicon if self._initial is None else self._new_lexicon()
+        with self._open(corpus) as stream:
+            return float(np.average([lexicon.spelling(word) is None for word in stream.words], weights=stream.counts))
+
+    @property
+    def _text_extras(self) -> Extras:
+        given = Extras() if self._initial is None else self._initial._extras
+        return Extras(self._options.tokenizer or given.tokenizer or "whitespace", given.phrases)
+
+    def _open(self, corpus: Corpus) -> AbstractContextManager[Stream]:
+        extras = self._text_extras
+        return open_stream(corpus, str(extras.tokenizer), self._options.encoding, extras.phrases)
+
+    def _split(self, text: Text) -> list[str]:
+        extras = self._text_extras
+        tokens = resolve_tokenizer(str(extras.tokenizer))(text) if isinstance(text, str) else as_tokens("text", text)
+        return tokens if extras.phrases is None else extras.phrases.join(tokens)
+
+    def _build_network(self, dim: int, outputs: int) -> Network:
+        from fastvec.tasks._networks import ContextNetwork
+
+        return ContextNetwork(dim, sum(self._options.sides), self._options.hidden, outputs, self._options.dropout)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        if self._fitted.details["from_scratch"]:  # The stored vectors are only its random start.
+            self._initial = None
+
+    def _inputs(self, learner: Learner, stream: Stream, rows: Ids, positions: Ids) -> tuple[Tensor, Tensor]:
+        ids, inside = stream.contexts(positions, *self._options.sides)
+        return learner.look_up(rows[ids]), learner.tensor(inside)
+
+    def _exact_loss(self, learner: Learner, stream: Stream, rows: Ids, classes: Ids, positions: Ids) -> float:
+        from torch.nn.functional import cross_entropy
+
+        total = 0.0
+        for batch in np.array_split(positions, math.ceil(len(positions) / 128)):  # Scores that fit the cache.
+            scores = learner.network(*self._inputs(learner, stream, rows, batch))
+            total += cross_entropy(scores, learner.tensor(classes[stream.ids[batch]]), reduction="sum").item()
+        return total / len(positions)
+
+    def _train(
+        self, learner: Learner, stream: Stream, rows: Ids, classes: Ids, counts: Ids, rng: np.random.Generator
+    ) -> list[Epoch]:
+        """`rows` and `classes` give each word of the stream its row in the table and its unit in the softmax."""
+        from fastvec.tasks._training import train
+
+        options, positions = self._options, rng.permutation(stream.positions())
+        network: Any = learner.network
+        held = min(int(options.validation * len(positions)), _MAX_VALIDATION_TOKENS)
+        validation, training = np.split(positions, [held if held >= _MIN_VALIDATION_TOKENS else 0])
+        steps = math.ceil(len(training) / training_batch_size(len(training), options.batch_size))
+        network.output.weight.data[:, -1] = learner.tensor(np.log(counts / counts.sum()).astype(np.float32))
+        shares = counts**0.75 / (counts**0.75).sum()
+        cumulative, log_q = shares.cumsum()[:-1], learner.tensor(np.log(_DRAWS * shares).astype(np.float32))
+        every_class = learner.tensor(np.arange(len(counts)))
+
+        def loss(batch: Ids) -> Tensor:
+            inputs, targets = self._inputs(learner, stream, rows, batch), learner.tensor(classes[stream.ids[batch]])
+            if len(counts) <= _DRAWS:
+                return network.sampled_loss(*inputs, targets, every_class, 0 * log_q)
+            # One draw from each of equal slices of the distribution varies less than independent draws.
+            drawn = np.searchsorted(cumulative, (np.arange(_DRAWS) + rng.random(_DRAWS)) / _DRAWS)
+            return network.sampled_loss(*inputs, targets, learner.tensor(drawn), log_q)
+
+        def validate() -> tuple[float, float]:
+            mean = self._exact_loss(learner, stream, rows, classes, validation)
+            return mean, -mean
+
+        check = validate if len(validation) else None
+        return train(learner, options, lambda: np.array_split(rng.permutation(training), steps), loss, check, True)

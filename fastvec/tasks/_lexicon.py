@@ -1,0 +1,92 @@
+"""The vectors as a task sees them: the pretrained table, and over it the few rows that training changed."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec.vectors import Vectors
+from fastvec.vectors._compose import compose
+
+Floats = NDArray[np.float32]
+Ids = NDArray[np.int64]
+
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def with_matrix(vectors: Vectors, matrix: Floats) -> Vectors:
+    """The same words with trained rows. N-grams and the record of debiasing describe the old rows, so they go."""
+    extras = replace(vectors._extras, subwords=None, debiasing=())
+    return Vectors._assemble(vectors.words, matrix, vectors.counts, extras)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows that some texts need. Row 0 is `<UNK>`, and row i + 1 belongs to `words[i]`."""
+
+    words: list[str]
+    matrix: Floats
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    vectors: Vectors
+    unknown_row: Floats
+    tuned: dict[str, Floats] = field(default_factory=dict)
+    pretrained: bool = True  # If not, `vectors` gives only the vocabulary, and rows that were not tuned are zero.
+
+    @classmethod
+    def of(cls, vectors: Vectors, pretrained: bool = True) -> "Lexicon":
+        return cls(vectors, np.zeros(vectors.dim, np.float32), {}, pretrained)
+
+    def spelling(self, token: str) -> str | None:
+        """The vocabulary's form of `token`: as written, else with plain quotes and composed accents, else lowered."""
+        if token in self.vectors:
+            return token
+        plain = unicodedata.normalize("NFC", token).translate(_PLAIN_QUOTES)
+        return next((word for word in (plain, plain.lower()) if word in self.vectors), None)
+
+    def row_name(self, token: str) -> str | None:
+        """The word whose row `token` gets, or None for `<UNK>`."""
+        if token in self.tuned:
+            return token
+        composable = self.vectors._extras.subwords is not None and token
+        return self.spelling(token) or (token if composable else None)
+
+    def encode(self, texts: Sequence[Sequence[str]]) -> tuple[Table, list[Ids]]:
+        """A table of just the words in `texts`, and each text as rows of it."""
+        rows: dict[str, int] = {}
+        token_rows = dict.fromkeys(chain.from_iterable(texts), 0)
+        for token in token_rows:
+            if (word := self.row_name(token)) is not None:
+                token_rows[token] = rows.setdefault(word, len(rows) + 1)
+        matrix = np.zeros((len(rows) + 1, self.vectors.dim), np.float32)
+        matrix[0] = self.unknown_row
+        untuned = [word for word in rows if word not in self.tuned] if self.pretrained else []
+        if known := [word for word in untuned if word in self.vectors]:
+            matrix[[rows[word] for word in known]] = self.vectors[known]
+        if unseen := [word for word in untuned if word not in self.vectors]:
+            matrix[[rows[word] for word in unseen]] = compose(unseen, self.vectors._extras, self.vectors.dim)
+        for word in rows.keys() & self.tuned.keys():
+            matrix[rows[word]] = self.tuned[word]
+        ids = [np.fromiter(map(token_rows.__getitem__, text), np.int64, len(text)) for text in texts]
+        return Table(list(rows), matrix), ids
+
+    def with_table(self, table: Table) -> "Lexicon":
+        tuned = dict(zip(table.words, table.matrix[1:], strict=True))
+        return replace(self, unknown_row=table.matrix[0], tuned=self.tuned | tuned)
+
+    def unknown_share(self, texts: Sequence[Sequence[str]]) -> float:
+        missing = {token for token in set(chain.from_iterable(texts)) if self.spelling(token) is None}
+        return sum(token in missing for text in texts for token in text) / max(1, sum(map(len, texts)))
+
+    def to_vectors(self) -> Vectors:
+        words = [word for word in self.tuned if word in self.vectors]
+        if not words:
+            return self.vectors
+        matrix = self.vectors.matrix.copy() if self.pretrained else np.zeros_like(self.vectors.matrix)
+        matrix[self.vectors.ids(words)] = [self.tuned[word] for word in words]
+        return with_matrix(self.vectors, matrix)

@@ -1,0 +1,163 @@
+"""What the task models share: options, fitted state, and the file that holds it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from fastvec._extras import require
+from fastvec._files import StrPath
+from fastvec._store import Arrays, open_store, pack_words, save_store, unpack_words
+from fastvec.errors import CorpusError, OptionError, TrainingError
+from fastvec.formats._contents import Contents
+from fastvec.formats._native import pack_contents, unpack_contents
+from fastvec.tasks._inputs import check_vectors
+from fastvec.tasks._lexicon import Lexicon, Table
+from fastvec.tasks._options import TaskOptions
+from fastvec.vectors import Vectors
+
+if TYPE_CHECKING:
+    from fastvec.tasks._networks import Network
+    from fastvec.tasks._training import Epoch, Learner
+
+Options = TypeVar("Options", bound=TaskOptions)
+
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that a model learned. `outputs` names the softmax's units: classes, entity types or words."""
+
+    lexicon: Lexicon
+    outputs: list[Any]
+    weights: Arrays
+    details: dict[str, Any]
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        return self.lexicon.to_vectors()
+
+
+class TaskModel(Generic[Options]):
+    _KIND: ClassVar[str]
+    _METRIC: ClassVar[str]
+    _OPTIONS: ClassVar[Any]
+
+    def __init__(self, vectors: Vectors | None, options: dict[str, Any]) -> None:
+        names = [field.name for field in fields(self._OPTIONS)]
+        if unknown := [name for name in options if name not in names]:
+            raise OptionError(f"{type(self).__name__} has no option {unknown[0]!r}; it has {', '.join(sorted(names))}")
+        if vectors is not None:
+            check_vectors(vectors)
+        self._options: Options = self._OPTIONS(**options)
+        self._initial = vectors
+        self._finish(None, [])
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, as in scikit-learn."""
+        return {"vectors": self._initial, **asdict(self._options)}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change options, as in scikit-learn. The model must then be fitted again."""
+        self.__dict__ = self._variant(**params).__dict__
+        return self
+
+    def _variant(self, **params: Any) -> Self:
+        return type(self)(**self.get_params() | params)
+
+    def __sklearn_clone__(self) -> Self:
+        return self._variant()
+
+    def __repr__(self) -> str:
+        defaults = asdict(self._OPTIONS())
+        changed = [f"{name}={value!r}" for name, value in asdict(self._options).items() if value != defaults[name]]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    @property
+    def vectors(self) -> Vectors:
+        """The vectors that the model uses, with any fine-tuning."""
+        return self._fitted.vectors
+
+    @property
+    def _fitted(self) -> Fitted:
+        if self._state is None:
+            raise TrainingError(f"this {type(self).__name__} is not trained yet; call fit first")
+        return self._state
+
+    def _finish(self, state: Fitted | None, history: list[Epoch]) -> None:
+        self._state, self.history = state, history
+        self._network: Network | None = None
+
+    def _new_lexicon(self) -> Lexicon:
+        assert self._initial is not None
+        return Lexicon.of(self._initial, pretrained=not self._options.random_vectors)
+
+    def _starting_table(self, table: Table, rng: np.random.Generator) -> Table:
+        if not table.words:
+            raise CorpusError("the vectors know none of the words in the training data; are they for this language?")
+        if not self._options.random_vectors:
+            return table
+        require("torch", "torch")
+        from fastvec.tasks._training import random_rows
+
+        return replace(table, matrix=random_rows(table.matrix.shape, rng))
+
+    def _build_network(self, dim: int, outputs: int) -> Network:
+        raise NotImplementedError
+
+    def _predictor(self, table: Table) -> Learner:
+        require("torch", "torch")
+        from fastvec.tasks._training import Learner, restore
+
+        if self._network is None:
+            sizes = self._fitted.lexicon.vectors.dim, len(self._fitted.outputs)
+            self._network = restore(lambda: self._build_network(*sizes), self._fitted.weights, self._options.device)
+        return Learner(self._network.requires_grad_(False), table.matrix)
+
+    def save(self, path: StrPath) -> None:
+        """Write one safetensors file that holds the vectors too, so that it predicts on its own."""
+        state, lexicon = self._fitted, self._fitted.lexicon
+        vectors = lexicon.vectors
+        about_vectors, vector_arrays = pack_contents(
+            Contents(vectors.words, vectors.matrix, vectors.counts, vectors._extras)
+        )
+        options = {name: value for name, value in asdict(self._options).items() if name not in ("device", "progress")}
+        metadata = {"options": options, "outputs": state.outputs, "details": state.details, "vectors": about_vectors}
+        arrays = {
+            "tuned_words": pack_words(list(lexicon.tuned)),
+            "tuned_rows": np.array([lexicon.unknown_row, *lexicon.tuned.values()], np.float32),
+            **{f"vectors.{name}": array for name, array in vector_arrays.items()},
+            **{f"weights.{name}": array for name, array in state.weights.items()},
+        }
+        save_store(path, self._KIND, _FORMAT_VERSION, metadata, arrays)
+
+    @classmethod
+    def load(cls, path: StrPath, *, device: str = "cpu") -> Self:
+        """Read what `save` wrote."""
+        with open_store(path, cls._KIND, _FORMAT_VERSION) as (metadata, arrays):
+            contents = unpack_contents(metadata["vectors"], _under("vectors.", arrays), str(path))
+            vectors = Vectors._assemble(contents.words, contents.matrix, contents.counts, contents.extras)
+            model = cls(vectors, **metadata["options"], device=device)  # type: ignore[call-arg]
+            rows, weights = np.array(arrays["tuned_rows"]), _under("weights.", arrays)
+            if rows.shape[1] != vectors.dim or not all(np.isfinite(a).all() for a in (rows, *weights.values())):
+                raise ValueError("its weights are not finite, or do not fit its vectors")
+            tuned = dict(zip(unpack_words(arrays["tuned_words"]), rows[1:], strict=True))
+            lexicon = Lexicon(vectors, rows[0], tuned, not model._options.random_vectors)
+            model._finish(Fitted(lexicon, list(metadata["outputs"]), weights, dict(metadata["details"])), [])
+            model._check_loaded()
+        return model
+
+    def _check_loaded(self) -> None:
+        """Raise `ValueError` if the weights do not fit the options."""
+        try:
+            self._predictor(self._fitted.lexicon.encode([])[0])
+        except RuntimeError as cause:
+            raise ValueError("its weights do not fit its options") from cause
+
+
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

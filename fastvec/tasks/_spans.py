@@ -1,0 +1,92 @@
+"""Entity spans: from tags, back to tags, and scored."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fastvec._table import format_table
+from fastvec.errors import CorpusError
+from fastvec.tasks._inputs import as_sentences
+
+Span = tuple[str, int, int]  # Type, first token, and one past the last.
+
+TAG = re.compile(r"O|[BIES]-\S+")
+TAG_RULE = "a tag is O, or B-, I-, E- or S- and a type, such as B-PER"
+
+
+def check_tags(tags: object, sentences: Sequence[Sequence[str]], name: str = "tags") -> list[list[str]]:
+    """`tags` as lists of valid tags, one for each item of `sentences`."""
+    rows = as_sentences(tags, name)
+    if len(rows) != len(sentences):
+        raise CorpusError(f"there are {len(sentences):,} sentences but {len(rows):,} lists of {name}")
+    for i, (row, tokens) in enumerate(zip(rows, sentences, strict=True)):
+        if len(row) != len(tokens):
+            raise CorpusError(f"{name}[{i}] has {len(row)} tags, but sentence {i} has {len(tokens)} tokens")
+        for tag in row:
+            if not TAG.fullmatch(tag):
+                raise CorpusError(f"{name}[{i}] holds {tag!r}; {TAG_RULE}")
+    return rows
+
+
+def find_spans(tags: Sequence[str]) -> list[Span]:
+    """The spans of any scheme, by conlleval's rule: I and E continue a B or I of their type, and else begin one."""
+    spans: list[Span] = []
+    previous = "O"
+    for i, tag in enumerate(tags):
+        if tag[0] in "IE" and previous[0] in "BI" and tag[2:] == previous[2:]:
+            spans[-1] = (tag[2:], spans[-1][1], i + 1)
+        elif tag != "O":
+            spans.append((tag[2:], i, i + 1))
+        previous = tag
+    return spans
+
+
+def find_scheme(tags: Iterable[Sequence[str]]) -> str:
+    prefixes = {tag[0] for row in tags for tag in row}
+    return "BIOES" if prefixes & {"E", "S"} else "BIO" if "B" in prefixes else "IO"
+
+
+def write_tags(spans: Iterable[Span], length: int, scheme: str) -> list[str]:
+    first, last, single = {"IO": "III", "BIO": "BIB", "BIOES": "BES"}[scheme]  # type: ignore[str-unpack]
+    tags = ["O"] * length
+    for kind, start, end in spans:
+        prefixes = single if end - start == 1 else first + "I" * (end - start - 2) + last
+        tags[start:end] = [f"{prefix}-{kind}" for prefix in prefixes]
+    return tags
+
+
+@dataclass(frozen=True)
+class SpanScore:
+    """`support` is the number of true spans. A ratio with nothing to count is 0."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True)
+class SpanReport(SpanScore):
+    """The micro-average over all spans, and in `types` the score of each type."""
+
+    types: dict[str, SpanScore]
+
+    def __str__(self) -> str:
+        scores = [*self.types.items(), ("all", self)]
+        rows = [(name, f"{s.precision:.3f}", f"{s.recall:.3f}", f"{s.f1:.3f}", s.support) for name, s in scores]
+        return format_table([("type", "precision", "recall", "F1", "spans"), *rows])
+
+
+def _ratios(right: int, predicted: int, true: int) -> tuple[float, float, float, int]:
+    return right / max(1, predicted), right / max(1, true), 2 * right / max(1, predicted + true), true
+
+
+def score_spans(tags: Iterable[Iterable[str]], predicted: Iterable[Iterable[str]]) -> SpanReport:
+    """Precision, recall and F1, where a span is right only if its type and both its ends are."""
+    rows = as_sentences(tags, "tags")
+    sides = check_tags(rows, rows), check_tags(predicted, rows, "predicted")
+    true, found = ({(i, *span) for i, row in enumerate(side) for span in find_spans(row)} for side in sides)
+    counts = [Counter(span[1] for span in spans) for spans in (true & found, found, true)]
+    types = {kind: SpanScore(*_ratios(*(count[kind] for count in counts))) for kind in sorted(counts[1] | counts[2])}
+    return SpanReport(*_ratios(len(true & found), len(found), len(true)), types)

@@ -1,0 +1,166 @@
+"""Tables of texts and labels: CSV, TSV and JSON Lines."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from fastvec._checks import check_choice
+from fastvec._files import StrPath
+from fastvec.errors import FormatError, OptionError
+from fastvec.tasks._lines import read_text
+
+Row = tuple[int, list[Any]]  # The line that it starts on, and its values.
+
+_FORMATS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_MISSING_LABELS = ("", "n/a", "#n/a", "nan", "null")
+
+
+def read_table(
+    path: StrPath,
+    text_column: str = "text",
+    label_column: str | None = "label",
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+) -> tuple[list[str], list[Any]]:
+    """The texts and labels of a table; `label_column=None` reads no labels. The suffix gives the format."""
+    format = format or _FORMATS.get(Path(path).suffix.lower())
+    if format is None:
+        raise OptionError(f"the name {path} does not give a format; use format= or --format with csv, tsv or jsonl")
+    check_choice("format", format, ("csv", "tsv", "jsonl"))
+    names = [text_column] if label_column is None else [text_column, label_column]
+    text = read_text(path, encoding)
+    rows = list(_json_rows(path, text, names) if format == "jsonl" else _delimited_rows(path, text, names, format))
+    if not rows:
+        raise FormatError(f"{path} has no rows")
+    for line, values in rows:
+        if not isinstance(values[0], str | None):
+            raise FormatError(f"{path}, line {line}: {text_column!r} is {values[0]!r:.40}, not a string")
+    return [values[0] or "" for _, values in rows], [] if label_column is None else _labels(path, rows)
+
+
+def _labels(path: StrPath, rows: list[Row]) -> list[Any]:
+    """Labels without spaces around them. One class spelled two ways would silently become two, so it is refused."""
+    labels: list[Any] = []
+    first_seen: dict[object, tuple[int, Any]] = {}
+    for line, (_, value) in rows:
+        label = value.strip() if isinstance(value, str) else value
+        if label is None or str(label).lower() in _MISSING_LABELS:
+            raise FormatError(f"{path}, line {line}: the label is empty ({value!r}); label that row or remove it")
+        if not isinstance(label, str | int | float):
+            raise FormatError(f"{path}, line {line}: the label is {label!r:.40}, not a string or a number")
+        other_line, other = first_seen.setdefault(_meaning(label), (line, label))
+        if isinstance(label, str) != isinstance(rows[0][1][1], str):
+            other_line, other = rows[0][0], rows[0][1][1]
+        if other != label:
+            raise FormatError(
+                f"{path}, line {line}: the label is {label!r}, but line {other_line} has {other!r}; write them one way"
+            )
+        labels.append(label)
+    return labels
+
+
+def _meaning(label: object) -> object:
+    try:
+        number = float(str(label))
+    except ValueError:
+        number = math.nan
+    return number if math.isfinite(number) else str(label).casefold()
+
+
+def _json_rows(path: StrPath, text: str, names: list[str]) -> Iterator[Row]:
+    for line, source in enumerate(text.split("\n"), 1):
+        if not source.strip():
+            continue
+        try:
+            record = json.loads(source.lstrip("\ufeff"))
+        except (ValueError, RecursionError) as cause:
+            reason = getattr(cause, "msg", "too large")
+            raise FormatError(f"{path}, line {line}: not JSON ({reason}); each line must be one object") from cause
+        if not isinstance(record, dict):
+            raise FormatError(f"{path}, line {line}: not a JSON object; each line must be one")
+        values = list(record.values())
+        yield line, [values[_find_column(f"{path}, line {line}", list(record), name)] for name in names]
+
+
+def _matches(header: Sequence[str], name: str) -> list[int]:
+    exact = [i for i, cell in enumerate(header) if cell == name]
+    return exact or [i for i, cell in enumerate(header) if cell.strip().casefold() == name.casefold()]
+
+
+def _find_column(where: str, header: Sequence[str], name: str) -> int:
+    found = _matches(header, name)
+    if len(found) > 1:
+        raise FormatError(f"{where}: {len(found)} columns are named {name!r}; rename all but one")
+    if not found:
+        listed = ", ".join(repr(cell[:30]) for cell in header[:20])
+        raise FormatError(
+            f"{where}: there is no column {name!r}, only {listed}; name yours with --text-column and "
+            "--label-column, and remove any lines above the header"
+        )
+    return found[0]
+
+
+def _parse(path: StrPath, text: str, delimiter: str, quoted: bool) -> list[Row]:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
+    rows, line = [], 1
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells) or (len(cells) == 1 and rows and len(rows[0][1]) == 1):
+                rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error as cause:
+        raise FormatError(
+            f"{path}, line {line}: {cause}; a quoted field must end at its closing quote, with inner quotes doubled"
+        ) from cause
+    finally:
+        csv.field_size_limit(limit)
+    return rows
+
+
+def _delimited_rows(path: StrPath, text: str, names: list[str], format: str) -> Iterator[Row]:
+    # Spreadsheets write "CSV" with semicolons in many countries; the right delimiter is the one that shows the column.
+    head = text.lstrip().partition("\n")[0][:100_000]
+    delimiters = ["\t", ",", ";"] if format == "tsv" else [",", ";", "\t"]
+    delimiter = next((d for d in delimiters if _matches(next(csv.reader([head], delimiter=d)), names[0])), None)
+    try:
+        rows = _parse(path, text, delimiter or delimiters[0], quoted=True)
+    except FormatError:
+        if format != "tsv":
+            raise
+        rows = _parse(path, text, "\t", quoted=False)  # Most TSV outside spreadsheets gives quotes no meaning.
+    if not rows:
+        return
+    header_line, header = rows[0]
+    columns = [_find_column(f"{path}, line {header_line}", header, name) for name in names]
+    width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
+    for line, cells in rows[1:]:
+        if len(cells) <= max(columns) or any(cell.strip() for cell in cells[max(width, len(header)) :]):
+            raise FormatError(
+                f"{path}, line {line}: expected {width} fields, found {len(cells)}; fill in what is missing, "
+                "and quote any text that holds the delimiter"
+            )
+        if cells == header:
+            raise FormatError(f"{path}, line {line}: the header again; remove that line")
+        yield line, [cells[column] for column in columns]
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which a text that a spreadsheet would run as a formula has an apostrophe in front."""
+    output = io.StringIO()
+    csv.writer(output, lineterminator="\n").writerows([_defuse(cell) for cell in row] for row in rows)
+    return output.getvalue()
+
+
+def _defuse(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not isinstance(_meaning(cell), float)
+    return f"'{cell}" if formula else cell

@@ -1,0 +1,180 @@
+"""The one training loop: Adam, an average of recent weights, and early stopping."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from fastvec._progress import progress_bar
+from fastvec._store import Arrays
+from fastvec.errors import OptionError, TrainingError
+from fastvec.tasks._lexicon import Floats, Ids
+from fastvec.tasks._networks import Network, pad
+from fastvec.tasks._options import TaskOptions
+
+_VECTOR_RATE = 1.5  # Times the learning rate. At 7, sentiment overfitted in two epochs and lost two points.
+_RANDOM_SCALE = 0.1  # Random rows start small, or words met once or twice would stay noise.
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """The mean training loss, and the loss on the validation split if there is one."""
+
+    loss: float
+    validation_loss: float | None
+
+
+def find_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as cause:
+        reason = str(cause).partition("\n")[0]
+        raise OptionError(f"PyTorch cannot use the device {name!r} ({reason}); use 'cpu'") from cause
+    return device
+
+
+@contextmanager
+def seeded(options: TaskOptions) -> Iterator[None]:
+    """Seed PyTorch, and give the caller's random state back afterwards."""
+    device = find_device(options.device)
+    with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+        torch.manual_seed(options.seed)
+        yield
+
+
+def restore(build: Callable[[], Network], weights: Arrays, device: str) -> Network:
+    with torch.random.fork_rng([]):
+        network = build()
+    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    return network.to(find_device(device)).eval()
+
+
+class Learner(nn.Module):
+    """A network with the table of word vectors that feeds it. `fixed` marks rows that must not move."""
+
+    fixed: Tensor | None
+
+    def __init__(self, network: Network, matrix: Floats, trainable: bool = False) -> None:
+        super().__init__()
+        self.network = network
+        self.table = nn.Embedding.from_pretrained(self.tensor(matrix), freeze=not trainable, sparse=True)
+        self.register_buffer("fixed", None)
+
+    def tensor(self, array: NDArray[Any] | Tensor) -> Tensor:
+        return torch.as_tensor(array, device=self.network.scale.device)
+
+    def look_up(self, ids: NDArray[Any] | Tensor) -> Tensor:
+        rows = self.tensor(ids)
+        vectors = self.table(rows)
+        return vectors if self.fixed is None else torch.where(self.fixed[rows, None], vectors.detach(), vectors)
+
+    def forward(self, texts: Sequence[Ids], *more: Tensor) -> Tensor:
+        lengths = self.tensor(np.array([len(text) for text in texts]))
+        return self.network(self.look_up(pad(texts)), lengths, *map(self.tensor, more))
+
+    def arrays(self) -> tuple[Arrays, Floats]:
+        """The network's weights, and the table."""
+        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        return weights, self.table.weight.detach().cpu().numpy()
+
+
+def random_rows(shape: tuple[int, ...], rng: np.random.Generator, scale: float = 1.0) -> Floats:
+    return rng.standard_normal(shape, np.float32) * np.float32(_RANDOM_SCALE * scale)
+
+
+def root_mean_square(matrix: Floats) -> float:
+    return float(np.sqrt(np.square(matrix, dtype=np.float64).mean())) or 1.0
+
+
+def new_learner(network: Network, matrix: Floats, options: TaskOptions) -> Learner:
+    if not options.random_vectors:
+        network.scale.fill_(root_mean_square(matrix))
+    return Learner(network.to(options.device), matrix.copy(), options.trains_vectors)
+
+
+def _optimisers(learner: Learner, learning_rate: float) -> tuple[list[Tensor], list[torch.optim.Optimizer]]:
+    """The dense weights, and Adam for them and for the tables, where it touches only a batch's rows."""
+    tables = [module.weight for module in learner.modules() if isinstance(module, nn.Embedding)]
+    dense: list[Tensor] = [weight for weight in learner.parameters() if all(weight is not table for table in tables)]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(dense, learning_rate, foreach=True)]
+    for table in tables:
+        if table.requires_grad:
+            scale = float(learner.network.scale) if table is learner.table.weight else 1.0
+            optimisers.append(torch.optim.SparseAdam([table], learning_rate * _VECTOR_RATE * scale))
+    return dense, optimisers
+
+
+def train(
+    learner: Learner,
+    options: TaskOptions,
+    batches: Callable[[], Sequence[Any]],
+    loss: Callable[[Any], Tensor],
+    validate: Callable[[], tuple[float, float]] | None,
+    decay: bool = False,
+) -> list[Epoch]:
+    """Train in place, and leave `learner` as it was after its best epoch.
+
+    `validate` returns a loss and a score. The highest score is best, with ties going to the lower loss, and
+    training ends after `patience` epochs that improve neither. What is validated and kept is a moving average
+    of the dense weights over about an epoch. With `decay` the rates fall linearly to zero instead.
+    """
+    dense, optimisers = _optimisers(learner, options.learning_rate)
+    average = [weight.detach().clone() for weight in dense]
+    history: list[Epoch] = []
+    best, best_state, lowest_loss, stale_epochs, step = (-math.inf, -math.inf), {}, math.inf, 0, 0
+    for epoch in range(options.epochs):
+        learner.train()
+        work, total = batches(), 0.0
+        with progress_bar(options.progress, f"epoch {epoch + 1}/{options.epochs}", len(work), " batches") as bar:
+            for done, batch in enumerate(work):
+                learner.zero_grad()
+                value = loss(batch)
+                value.backward()
+                total += _finite(value.item())
+                nn.utils.clip_grad_norm_(dense, 5.0, foreach=True)
+                remaining = 1 - (epoch + done / len(work)) / options.epochs if decay else 1
+                for optimiser in optimisers:
+                    optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * remaining
+                    optimiser.step()
+                step += 1
+                for mean, weight in zip(average, dense, strict=True):
+                    mean.lerp_(weight.detach(), 1.0 if decay else max(1 / len(work), 9 / (step + 8)))
+                bar.update()
+            with torch.no_grad(), _swapped(dense, average):
+                learner.eval()
+                validation_loss, score = validate() if validate else (0.0, float(epoch))
+                improved = (score, -_finite(validation_loss)) > best
+                if improved:
+                    best, best_state = (score, -validation_loss), copy.deepcopy(learner.state_dict())
+            history.append(Epoch(total / len(work), validation_loss if validate else None))
+            bar.set_postfix({name: value for name, value in vars(history[-1]).items() if value is not None})
+        stale_epochs = 0 if improved or validation_loss < lowest_loss else stale_epochs + 1
+        lowest_loss = min(lowest_loss, validation_loss)
+        if stale_epochs >= options.patience:
+            break
+    learner.load_state_dict(best_state)
+    return history
+
+
+def _finite(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise TrainingError("training diverged: the loss is not finite; lower learning_rate")
+    return loss
+
+
+@contextmanager
+def _swapped(weights: list[Tensor], others: list[Tensor]) -> Iterator[None]:
+    kept = [weight.clone() for weight in weights]
+    for weight, other in zip(weights, others, strict=True):
+        weight.copy_(other)
+    yield
+    for weight, original in zip(weights, kept, strict=True):
+        weight.copy_(original)

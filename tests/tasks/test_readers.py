@@ -1,0 +1,99 @@
+import pytest
+
+from fastvec import FormatError, tasks
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", 'text,label\n"""So"", fine",pos\n,neg\n'),
+        ("a.CSV", '\ufeffText, Label ,\r\n\r\n"""So"", fine", pos ,\r\n,,\r\n,neg'),
+        ("a.csv", 'label;text\rpos;"""So"", fine"\rneg;\r'),
+        ("a.tsv", 'text\tlabel\n"""So"", fine"\tpos\n\tneg\n'),
+        ("a.tsv", 'text\tlabel\n"So", fine\tpos\n\tneg\n'),
+        ("a.jsonl", '\ufeff{"text": "\\"So\\", fine", "label": "pos"}\r\n\r\n{"label": "neg", "text": null}'),
+    ],
+)
+def test_tables_as_people_save_them_read_alike(write, name, text):
+    assert tasks.read_table(write(name, text)) == (['"So", fine', ""], ["pos", "neg"])
+
+
+def test_columns_and_encoding_are_named_by_option_and_texts_may_be_long(write):
+    path = write("a.txt", f'stars,review\n5,"{"é" * 200_000}\nend"\n'.encode("cp1252"))
+    assert tasks.read_table(path, "review", "stars", format="csv", encoding="cp1252") == (
+        ["é" * 200_000 + "\nend"],
+        ["5"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "review,label\nx,1\n", "line 1: there is no column 'text', only 'review', 'label'"),
+        ("a.csv", 'text,label\n"x\ny",1\nz,\n', "line 4: the label is empty"),
+        ("a.csv", "text,label\nx, and y,1\n", "line 2: expected 2 fields, found 3"),
+        ("a.csv", "text,label\nx\n", "line 2: expected 2 fields, found 1"),
+        ("a.csv", 'text,label\nx,1\n"y,0\nz,1\n', "line 3: .*quote"),
+        ("a.csv", "text,label\nx,Pos\ny,pos\n", "line 3: .*line 2 has 'Pos'"),
+        ("a.csv", "text,label\nx,1\ny,1.0\n", "line 3: .*line 2 has '1'"),
+        ("a.csv", "text,label\nx,1\ntext,label\n", "line 3: the header again"),
+        ("a.csv", "text,text,label\nx,y,1\n", "2 columns are named"),
+        ("a.csv", b"text,label\n\xe9,1\n", "line 2: not valid utf-8"),
+        ("a.csv", "text,label\n", "no rows"),
+        ("a.csv", "", "no rows"),
+        ("a.jsonl", '{"text": "x", "label": 1}\n{"text": "y"}', "line 2: there is no column 'label'"),
+        ("a.jsonl", '{"text": "x", "label": 1}\n{"text": "y", "label": "0"}', "line 2: .*line 1 has 1"),
+        ("a.jsonl", '{"text": "x", "label": NaN}', "line 1: the label is empty"),
+        ("a.jsonl", '{"text": "x",', "line 1: not JSON"),
+    ],
+)
+def test_a_bad_table_is_named_by_line(write, name, text, message):
+    with pytest.raises(FormatError, match=message):
+        tasks.read_table(write(name, text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann B-PER\n# O\n\n-DOCSTART- O\n\nRome S-LOC\n",
+        "\ufeff-DOCSTART- -X- O\r\n\r\nAnn NNP  B-PER \r\n# SYM O\r\n-DOCSTART-\r\n \r\n\r\nRome NNP S-LOC",
+        "Ann\tB-PER\n#\tO\t\n\t\n-DOCSTART-\tO\nRome\tS-LOC\n\n-DOCSTART-\tO\n",
+    ],
+)
+def test_conll_files_read_alike(write, text):
+    path = write("a.conll", text)
+    assert tasks.read_conll(path) == ([["Ann", "#"], ["Rome"]], [["B-PER", "O"], ["S-LOC"]])
+    assert tasks.read_conll_documents(path) == [([["Ann", "#"]], [["B-PER", "O"]]), ([["Rome"]], [["S-LOC"]])]
+
+
+def test_tabs_let_a_token_hold_spaces_and_any_column_hold_tags(write):
+    assert tasks.read_conll(write("a", "New York\tB-LOC\tx\n"), tag_column=1) == ([["New York"]], [["B-LOC"]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Ann B-PER\nwent\n", "line 2: expected a token and a tag"),
+        ("Ann NNP B-PER\nwent O\n", "line 2: expected 3 columns"),
+        ("Ann B-PER\n\nRome LOC\n", "line 3: 'LOC' is not a tag"),
+        ("-DOCSTART- O\n\n", "no tokens"),
+    ],
+)
+def test_a_bad_conll_file_is_named_by_line(write, text, message):
+    with pytest.raises(FormatError, match=message):
+        tasks.read_conll(write("a.conll", text))
+
+
+def test_wikigold_is_read_whole(real_data):
+    documents = tasks.read_conll_documents(real_data("ner/wikigold.conll.txt"))
+    assert len(documents) == 145
+    assert sum(len(sentence) for sentences, _ in documents for sentence in sentences) == 39_007
