@@ -1,0 +1,83 @@
+"""Adding up partial counts: those of a corpus's chunks, and those of the ranks."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+
+import numpy as np
+
+from fastvec._kernels.pairs import Tally
+from fastvec._team import Team
+from fastvec._threads import run_pieces
+from fastvec.corpus._cooccurrence._budget import Budget
+from fastvec.corpus._cooccurrence._grid import Grid
+from fastvec.corpus._cooccurrence._sparse import ENTRY, SparseRows, split
+
+
+def sum_runs(runs: Iterable[SparseRows], budget: Budget) -> SparseRows:
+    """The sum of one or more matrices, which are closed.
+
+    Whenever `fan_in` runs have been through equally many merges they are merged again, as the digits of a counter
+    carry. So open files and disk space grow only with the logarithm of the number of runs.
+    """
+    waiting: list[SparseRows] = []
+    try:
+        for number, run in enumerate(runs, 1):
+            waiting.append(run)
+            while number % budget.fan_in == 0:
+                waiting[-budget.fan_in :] = [_merge(waiting[-budget.fan_in :], budget)]
+                number //= budget.fan_in
+        while len(waiting) > 1:
+            waiting[-budget.fan_in :] = [_merge(waiting[-budget.fan_in :], budget)]
+        return waiting.pop()
+    finally:
+        for run in waiting:
+            run.close()
+
+
+def _merge(runs: list[SparseRows], budget: Budget) -> SparseRows:
+    grid = Grid(runs[0].size)
+    order = grid.rows(range(grid.blocks))
+    sizes = np.sum([run.lengths for run in runs], axis=0, dtype=np.int64)[order]
+    pieces = split(sizes, budget.piece_entries)
+    capacity = max(budget.piece_entries, int(sizes.max()))
+    workers = [
+        (Tally(grid.words), np.empty(capacity, ENTRY), np.empty(capacity, ENTRY))
+        for _ in range(min(budget.threads, len(pieces)))
+    ]
+
+    def work(piece: int, worker: int) -> None:
+        rows, (tally, parts, out) = order[pieces[piece]], workers[worker]
+        filled = 0
+        for run in runs:
+            filled += len(run.read(rows, parts[filled:]))
+        lengths = np.stack([run.lengths[rows] for run in runs])
+        merged.write(rows, tally.add(parts, lengths, merged.unit > 0, out), out)
+
+    with ExitStack() as on_failure:
+        merged = on_failure.enter_context(SparseRows(grid.words, runs[0].unit, runs[0].folder))
+        run_pieces(work, range(len(pieces)), len(workers))
+        on_failure.pop_all()
+    for run in runs:
+        run.close()
+    return merged
+
+
+def sum_over_ranks(own: SparseRows, budget: Budget, team: Team) -> SparseRows:
+    """The sum of all ranks' matrices, of which this rank gets the rows that it owns. `own` is closed."""
+    grid = Grid(own.size)
+    sizes = own.lengths.astype(np.int64)
+    team.sum(sizes)
+    capacity = min(team.gather(budget.piece_entries))
+    plans = [[rows[piece] for piece in split(sizes[rows], capacity)] for rows in map(grid.rows, grid.shares(team))]
+    tally, nothing = Tally(own.size), np.empty(0, np.int64)
+    with own, ExitStack() as on_failure:
+        merged = on_failure.enter_context(SparseRows(own.size, own.unit, own.folder))
+        for turn in range(max(map(len, plans))):
+            wanted = [plan[turn] if turn < len(plan) else nothing for plan in plans]
+            lengths, parts = zip(*team.exchange([(own.lengths[rows], own.read(rows)) for rows in wanted]), strict=True)
+            if len(rows := wanted[team.rank]):
+                entries = np.concatenate([part.view(np.uint8) for part in parts]).view(ENTRY)
+                out = np.empty_like(entries)
+                merged.write(rows, tally.add(entries, np.stack(lengths), True, out), out)
+        on_failure.pop_all()
+    return merged

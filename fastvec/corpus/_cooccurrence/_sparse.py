@@ -1,0 +1,88 @@
+"""A square sparse matrix whose rows lie on disk."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._files import StrPath
+from fastvec.corpus._cooccurrence._scratch import Scratch
+
+# `Entry` in _kernels/pairs.pxd.
+ENTRY = np.dtype([("column", np.uint32), ("amount", np.uint64)])
+
+Entries = NDArray[np.void]
+Rows = NDArray[np.int64]
+
+PIECE_ENTRIES = 1 << 18
+
+
+class SparseRows:
+    """Each row is written once, in any order and from any thread, with rising columns and no zeros.
+
+    An entry's count is `amount / unit`: sums of integers are exact, so no way of splitting the work can change
+    them. Counts that came from elsewhere have `unit` 0, and `amount` holds the bits of a float64.
+    """
+
+    def __init__(self, size: int, unit: int, folder: StrPath | None) -> None:
+        self.size, self.unit, self.folder = size, unit, folder
+        self.lengths = np.zeros(size, np.uint32)
+        self._starts = np.zeros(size, np.int64)
+        self._scratch = Scratch(ENTRY, folder)
+
+    def __enter__(self) -> "SparseRows":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._scratch.close()
+
+    @property
+    def total(self) -> int:
+        return int(self.lengths.sum(dtype=np.int64))
+
+    def write(self, rows: Rows, lengths: NDArray[Any], entries: Entries) -> None:
+        """Store the rows that lie one after another at the start of `entries`."""
+        ends = np.cumsum(lengths, dtype=np.int64)
+        self._starts[rows] = self._scratch.append(entries[: ends[-1]]) + ends - lengths
+        self.lengths[rows] = lengths
+
+    def read(self, rows: Rows, buffer: Entries | None = None) -> Entries:
+        """The rows' entries, one after another. Rows that were written together come in one read."""
+        rows = rows[self.lengths[rows] > 0]
+        starts, lengths = self._starts[rows], self.lengths[rows].astype(np.int64)
+        places = np.concatenate([[0], np.cumsum(lengths)])
+        out = np.empty(places[-1], ENTRY) if buffer is None else buffer[: places[-1]]
+        firsts = np.flatnonzero(np.diff(starts - places[:-1], prepend=np.iinfo(np.int64).min // 2))
+        bounds = [*places[firsts].tolist(), len(out)]
+        for index, start in enumerate(starts[firsts].tolist()):
+            self._scratch.read(start, out[bounds[index] : bounds[index + 1]])
+        return out
+
+    def in_order(self) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.float64]]]:
+        """The columns and counts of all rows from the first to the last, in pieces."""
+        for piece in split(self.lengths, PIECE_ENTRIES):
+            entries = self.read(np.arange(piece.start, piece.stop))
+            amounts = entries["amount"]
+            yield entries["column"].copy(), amounts / self.unit if self.unit else amounts.copy().view(np.float64)
+
+
+def as_entries(columns: NDArray[Any], counts: NDArray[np.float64]) -> Entries:
+    """The entries of a matrix whose unit is 0."""
+    entries = np.empty(len(columns), ENTRY)
+    entries["column"], entries["amount"] = columns, counts.view(np.uint64)
+    return entries
+
+
+def split(sizes: NDArray[Any], capacity: int) -> list[slice]:
+    """Consecutive pieces whose sizes add up to at most `capacity`, or that are a single item."""
+    ends = np.cumsum(sizes, dtype=np.int64)
+    pieces, start = [], 0
+    while start < len(ends):
+        stop = max(start + 1, int(np.searchsorted(ends, ends[start] - int(sizes[start]) + capacity, "right")))
+        pieces.append(slice(start, stop))
+        start = stop
+    return pieces

@@ -1,0 +1,143 @@
+"""GloVe (Pennington, Socher and Manning 2014)."""
+
+import dataclasses
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec import _kernels
+from fastvec._team import Team
+from fastvec.corpus._cooccurrence import Cooccurrence
+from fastvec.corpus._cooccurrence._grid import Grid
+from fastvec.corpus._cooccurrence._sparse import SparseRows
+from fastvec.corpus._cooccurrence._windows import count_windows
+from fastvec.corpus._encode import encode
+from fastvec.errors import CorpusError, FastvecWarning
+from fastvec.formats._contents import Extras
+from fastvec.models._glove_options import GloVeOptions
+from fastvec.models._glove_tiles import Tiles
+from fastvec.models._glove_trainer import GloVeTrainer
+from fastvec.models._glove_weights import shapes
+from fastvec.models._model import Model
+from fastvec.models._trainer import Learned, Trainer
+from fastvec.models._weights import Matrix, known_words, rows_of
+from fastvec.vectors import Vectors
+
+
+class GloVe(Model[GloVeOptions]):
+    """Vectors whose products fit the logarithms of co-occurrence counts X.
+
+    AdaGrad minimises the sum of f(X) (w . c + b + b' - log X)^2, where f(x) = min(x / x_max, 1)^alpha. `vectors`
+    are w + c. On one machine, a seed gives the same bytes for any `threads`, `memory` and number of ranks.
+    """
+
+    _name = "glove"
+    _options_type = GloVeOptions
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._asked, self._given = self._options, set(options)
+
+    def fit(self, corpus: Any) -> Self:
+        """Train afresh on a corpus, or on the counts that `fastvec.cooccurrence` made of one."""
+        before, self._options = self._options, self._asked
+        try:
+            if isinstance(corpus, Cooccurrence):
+                # So that `update` reads more text as this was read.
+                self._options = dataclasses.replace(self._asked, **corpus._recipe)
+                self._warn_of_overruled_options()
+            return super().fit(corpus)
+        except BaseException:
+            self._options = before
+            raise
+
+    @property
+    def word_vectors(self) -> Vectors:
+        """The rows w alone; `vectors` adds `context_vectors` to them."""
+        return self._cached("word", lambda learned: _vectors(learned, learned.arrays["word_weights"].copy()))
+
+    @property
+    def biases(self) -> NDArray[np.float32]:
+        """Each word's bias b."""
+        return self._require_learned().arrays["word_biases"].copy()
+
+    @property
+    def context_biases(self) -> NDArray[np.float32]:
+        """Each word's bias b' as a context."""
+        return self._require_learned().arrays["context_biases"].copy()
+
+    def _word_vectors(self, learned: Learned) -> Vectors:
+        return _vectors(learned, learned.arrays["word_weights"] + learned.arrays["context_weights"])
+
+    def _context_vectors(self, learned: Learned) -> Vectors:
+        return _vectors(learned, learned.arrays["context_weights"].copy())
+
+    def _is_whole(self, learned: Learned) -> bool:
+        arrays = learned.arrays
+        layout = {name: array.shape for name, array in arrays.items() if array.dtype == np.float32}
+        sums = [array for name, array in arrays.items() if name.endswith("_sums")]
+        return layout == shapes(len(learned.words), self._options.dim) and all(array.min() >= 1 for array in sums)
+
+    @contextmanager
+    def _prepare(self, corpus: Any, options: GloVeOptions, previous: Learned | None, team: Team) -> Iterator[Trainer]:
+        _kernels.load("glove", options.backend)  # A missing extra should not wait for the counting.
+        source = _take_counts if isinstance(corpus, Cooccurrence) else _count_text
+        with source(corpus, options, previous, team) as (vocabulary, matrix, fingerprint):
+            grid = Grid(len(vocabulary.words))
+            shown = options.progress if team.rank == 0 else False
+            tiles = Tiles(matrix, grid, grid.shares(team)[team.rank], options, shown)
+        with closing(tiles):
+            yield GloVeTrainer(_with_earlier_counts(vocabulary, previous), fingerprint, tiles, options, previous, team)
+
+    def _warn_of_overruled_options(self) -> None:
+        for name in sorted(self._given):
+            asked, counted = getattr(self._asked, name), getattr(self._options, name)
+            if asked is not counted and asked != counted:
+                message = f"{name}={asked!r} has no effect on counts that were made with {name}={counted!r}"
+                warnings.warn(message, FastvecWarning, stacklevel=3)
+
+
+@contextmanager
+def _count_text(
+    corpus: Any, options: GloVeOptions, previous: Learned | None, team: Team
+) -> Iterator[tuple[Learned, SparseRows, str]]:
+    phrases = None if previous is None else previous.phrases
+    with encode(corpus, options, known=known_words(options, previous), phrases=phrases, team=team) as encoded:
+        vocabulary = Learned(encoded.words, encoded.counts, {}, encoded.tokenizer, encoded.phrases)
+        fingerprint = "" if options.checkpoint is None else encoded.fingerprint()
+        matrix = count_windows(encoded, options.reach, options.weighting, options, team)
+    with matrix:
+        yield vocabulary, matrix, fingerprint
+
+
+@contextmanager
+def _take_counts(
+    counts: Cooccurrence, options: GloVeOptions, previous: Learned | None, team: Team
+) -> Iterator[tuple[Learned, SparseRows, str]]:
+    """Known words that the counts lack follow theirs."""
+    words = list(dict.fromkeys([*counts._words, *(known_words(options, previous) or ())]))
+    occurrences = (
+        None if counts._word_counts is None else np.pad(counts._word_counts, (0, len(words) - len(counts._words)))
+    )
+    tokenizer = counts._recipe.get("tokenizer") or (previous.tokenizer if previous else None)
+    phrases = counts._phrases or (previous.phrases if previous else None)
+    fingerprint = "" if options.checkpoint is None and team.size == 1 else counts._fingerprint()
+    if len(set(team.gather(fingerprint))) > 1:
+        raise CorpusError("the ranks were given different counts; give each the same ones, or the corpus itself")
+    yield Learned(words, occurrences, {}, tokenizer, phrases), counts._matrix, fingerprint
+
+
+def _with_earlier_counts(vocabulary: Learned, previous: Learned | None) -> Learned:
+    if previous is None or previous.counts is None or vocabulary.counts is None:
+        return vocabulary
+    counts = vocabulary.counts.copy()
+    counts[rows_of(previous.words, vocabulary.words)] += previous.counts
+    return dataclasses.replace(vocabulary, counts=counts)
+
+
+def _vectors(learned: Learned, matrix: Matrix) -> Vectors:
+    return Vectors._assemble(learned.words, matrix, learned.counts, Extras(learned.tokenizer, learned.phrases))

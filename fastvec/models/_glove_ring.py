@@ -1,0 +1,44 @@
+"""GloVe on several ranks: each keeps its blocks of word rows, while the blocks of context rows go round a ring."""
+
+from fastvec._team import Team
+from fastvec.corpus._cooccurrence._grid import Grid
+from fastvec.models._glove_weights import Weights
+
+_WORDS, _CONTEXTS = 0, 1
+
+
+class Ring:
+    """On diagonal d, the owner of word block i holds context block i + d. Its copies of other blocks are stale."""
+
+    def __init__(self, weights: Weights, grid: Grid, team: Team) -> None:
+        self._weights, self._blocks, self._team = weights, grid.blocks, team
+        self._shares = grid.shares(team)
+        self.own = self._shares[team.rank]
+        self._next_diagonal: int | None = None  # None while all copies agree.
+
+    def turn(self, diagonal: int) -> None:
+        """After a diagonal, pass the first context block to the previous rank and take one from the next."""
+        outgoing = self._weights.block(_CONTEXTS, (self.own.start + diagonal) % self._blocks)
+        incoming = self._weights.block(_CONTEXTS, (self.own.stop + diagonal) % self._blocks)
+        team = self._team
+        for sent, received in zip(outgoing, incoming, strict=True):
+            if team.size <= self._blocks:
+                team.shift(sent, received)
+                continue
+            # The ring closes before the ranks that own nothing.
+            target = (team.rank - 1) % self._blocks if self.own else None
+            for arrived in team.exchange([sent if rank == target else None for rank in range(team.size)]):
+                if arrived is not None:
+                    received[...] = arrived
+        self._next_diagonal = diagonal + 1
+
+    def agree(self) -> None:
+        """Bring every rank's copy of every block up to date."""
+        if self._next_diagonal is None:
+            return
+        for rank, share in enumerate(self._shares):
+            for block in share:
+                for side, held in ((_WORDS, block), (_CONTEXTS, (block + self._next_diagonal) % self._blocks)):
+                    for part in self._weights.block(side, held):
+                        part[...] = self._team.broadcast(part if rank == self._team.rank else None, rank)
+        self._next_diagonal = None
