@@ -33,7 +33,9 @@ def candidates(vectors: Vectors, among: Among) -> int | NDArray[np.int64]:
     words = check_words("among", among)
     ids = vectors.ids(words)
     if missing := [words[i] for i in np.flatnonzero(ids == len(vectors))]:
-        message = f"among: skipped {len(missing):,} of {len(words):,} words not in the vocabulary, such as {missing[0]!r}"
+        message = (
+            f"among: skipped {len(missing):,} of {len(words):,} words not in the vocabulary, such as {missing[0]!r}"
+        )
         warnings.warn(MissingWordsWarning(message, missing), stacklevel=3)
     return np.unique(ids[ids < len(vectors)])
 
@@ -121,4 +123,6 @@ def analogy(
     multiply = check_choice("method", method, ("add", "mul")) == "mul"
     rows, units = _directions(vectors, [b, c, a])
     queries = np.array(units) if multiply else _signed_sum(units, 2)
-    return _answers(vectors, queries, set() if check_flag("allow_inputs", allow_inputs) else rows, topn, among, multiply)
+    return _answers(
+        vectors, queries, set() if check_flag("allow_inputs", allow_inputs) else rows, topn, among, multiply
+    )

@@ -1,0 +1,39 @@
+/* The primitives of search_portable.h, on AVX2. */
+#define VB_OFFSET 128
+#define VB_NARROW 1
+#define TILE_VECTORS 2
+#define TILE_QUERIES 3
+
+typedef __m256i vi;
+typedef __m256i vb;
+
+FV_INLINE vi vi_set(int32_t x) { return _mm256_set1_epi32(x); }
+FV_INLINE vb vb_codes(const uint8_t *from) { return _mm256_loadu_si256((const __m256i *)from); }
+FV_INLINE vb vb_query(const int8_t *from) { return vi_set(search_word(from)); }
+
+FV_INLINE vi vi_add_pairs(vi sums, __m256i pairs) {
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+
+FV_INLINE vi vi_dot(vi sums, vb codes, vb query) { return vi_add_pairs(sums, _mm256_maddubs_epi16(codes, query)); }
+
+FV_INLINE vi vi_dot2(vi sums, vb codes0, vb query0, vb codes1, vb query1) {
+    return vi_add_pairs(sums, _mm256_add_epi16(_mm256_maddubs_epi16(codes0, query0), _mm256_maddubs_epi16(codes1, query1)));
+}
+
+FV_INLINE vf vi_to_float(vi a) { return _mm256_cvtepi32_ps(a); }
+FV_INLINE unsigned vf_at_least(vf a, vf b) { return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GE_OQ)); }
+
+#define VD_LANES 4
+typedef __m256d vd;
+
+FV_INLINE vd vd_zero(void) { return _mm256_setzero_pd(); }
+FV_INLINE vd vd_load(const double *from) { return _mm256_loadu_pd(from); }
+FV_INLINE vd vd_widen(const float *from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
+FV_INLINE vd vd_add(vd a, vd b) { return _mm256_add_pd(a, b); }
+FV_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm256_fmadd_pd(a, b, c); }
+
+FV_INLINE double vd_sum(vd a) {
+    const __m128d half = _mm_add_pd(_mm256_castpd256_pd128(a), _mm256_extractf128_pd(a, 1));
+    return _mm_cvtsd_f64(_mm_add_sd(half, _mm_unpackhi_pd(half, half)));
+}

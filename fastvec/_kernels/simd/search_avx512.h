@@ -1,0 +1,39 @@
+/* The primitives of search_portable.h, on AVX-512 with or without VNNI. */
+#define VB_OFFSET 128
+#define VB_NARROW (FV_ISA != FV_AVX512VNNI)
+#define TILE_VECTORS 4
+#define TILE_QUERIES (VB_NARROW ? 4 : 6)
+
+typedef __m512i vi;
+typedef __m512i vb;
+
+FV_INLINE vi vi_set(int32_t x) { return _mm512_set1_epi32(x); }
+FV_INLINE vb vb_codes(const uint8_t *from) { return _mm512_loadu_si512(from); }
+FV_INLINE vb vb_query(const int8_t *from) { return vi_set(search_word(from)); }
+
+#if VB_NARROW
+FV_INLINE vi vi_add_pairs(vi sums, __m512i pairs) {
+    return _mm512_add_epi32(sums, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+}
+
+FV_INLINE vi vi_dot(vi sums, vb codes, vb query) { return vi_add_pairs(sums, _mm512_maddubs_epi16(codes, query)); }
+
+FV_INLINE vi vi_dot2(vi sums, vb codes0, vb query0, vb codes1, vb query1) {
+    return vi_add_pairs(sums, _mm512_add_epi16(_mm512_maddubs_epi16(codes0, query0), _mm512_maddubs_epi16(codes1, query1)));
+}
+#else
+FV_INLINE vi vi_dot(vi sums, vb codes, vb query) { return _mm512_dpbusd_epi32(sums, codes, query); }
+#endif
+
+FV_INLINE vf vi_to_float(vi a) { return _mm512_cvtepi32_ps(a); }
+FV_INLINE unsigned vf_at_least(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
+
+#define VD_LANES 8
+typedef __m512d vd;
+
+FV_INLINE vd vd_zero(void) { return _mm512_setzero_pd(); }
+FV_INLINE vd vd_load(const double *from) { return _mm512_loadu_pd(from); }
+FV_INLINE vd vd_widen(const float *from) { return _mm512_cvtps_pd(_mm256_loadu_ps(from)); }
+FV_INLINE vd vd_add(vd a, vd b) { return _mm512_add_pd(a, b); }
+FV_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }
+FV_INLINE double vd_sum(vd a) { return _mm512_reduce_add_pd(a); }

@@ -1,0 +1,77 @@
+"""`fastvec similar` and `fastvec analogy`."""
+
+from typing import Annotated
+
+import typer
+
+from fastvec._table import format_table, printable
+from fastvec.cli._output import JsonFlag, show
+
+VectorsFile = Annotated[str, typer.Argument(metavar="VECTORS", help="A vector file of any format.")]
+TopN = Annotated[int, typer.Option("--topn", "-n", min=1, help="How many answers.")]
+Among = Annotated[int | None, typer.Option(min=1, help="Answer only from the first so many words.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Read only the first so many words.")]
+Format = Annotated[str | None, typer.Option(help="The file's format, if its content does not tell.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of the file's words.")]
+Member = Annotated[str | None, typer.Option(help="The file to read inside a zip.")]
+
+Answers = list[tuple[str, float]]
+
+
+def _records(answers: Answers) -> list[dict[str, object]]:
+    return [{"word": word, "score": score} for word, score in answers]
+
+
+def _table(answers: Answers, indent: str = "") -> str:
+    return format_table([indent + word, f"{score:.4f}"] for word, score in answers)
+
+
+def similar(
+    vectors: VectorsFile,
+    words: Annotated[list[str], typer.Argument(metavar="WORD...", help="Each gets its own list.")],
+    topn: TopN = 10,
+    among: Among = None,
+    limit: Limit = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    member: Member = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print the nearest neighbours of each word, by cosine."""
+    from fastvec.vectors import load
+
+    loaded = load(vectors, format=format, limit=limit, encoding=encoding, member=member)
+    found = {word: loaded.most_similar(word, topn, among=among) for word in words}
+    if len(found) == 1:
+        text = _table(found[words[0]])
+    else:
+        text = "\n\n".join(f"{printable(word)}\n{_table(answers, '  ')}" for word, answers in found.items())
+    show(as_json, {word: _records(answers) for word, answers in found.items()}, text)
+
+
+def analogy(
+    vectors: VectorsFile,
+    a: Annotated[str, typer.Argument(metavar="A", help="Such as man.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Such as king.")],
+    c: Annotated[str, typer.Argument(metavar="C", help="Such as woman.")],
+    topn: TopN = 1,
+    method: Annotated[str, typer.Option(help="add (3CosAdd) or mul (3CosMul).")] = "add",
+    allow_inputs: Annotated[bool, typer.Option("--allow-inputs", help="Let A, B or C be the answer.")] = False,
+    among: Among = None,
+    limit: Limit = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    member: Member = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer "A is to B as C is to ?"."""
+    from fastvec.vectors import load
+
+    loaded = load(vectors, format=format, limit=limit, encoding=encoding, member=member)
+    answers = loaded.analogy(a, b, c, topn, method=method, allow_inputs=allow_inputs, among=among)
+    show(as_json, _records(answers), _table(answers))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(similar)
+    app.command()(analogy)

@@ -1,0 +1,129 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import fastvec
+from fastvec import OptionError, UnknownWordError, Vectors
+from fastvec.corpus._phrases import Phrases
+from fastvec.corpus._subwords import Subwords, ngram_buckets
+from fastvec.formats._contents import Debiasing, Extras
+
+WORDS = ["apple", "Apple", "pie", "pie!", "e-mail", "u.s.", "new", "york", "new_york", "हिन्दी", "straße"]
+
+
+def basis(**extras):
+    return Vectors._assemble(WORDS, np.eye(len(WORDS), dtype=np.float32), None, Extras(**extras))
+
+
+def assert_embeds(vectors, text, words, missing=0, **options):
+    means, missed = vectors.embed([text], return_missing=True, **options)
+    np.testing.assert_allclose(means[0], vectors[words].mean(axis=0), atol=1e-6)
+    assert missed.tolist() == [missing]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "missing"),
+    [
+        ("Apple, APPLE and pie!", ["Apple", "apple", "pie"], 1),
+        ("\ufeff'E-mail' the U.S.\r\n", ["e-mail", "u.s."], 1),
+        ("apple-pie... -- New_York.", ["apple", "pie", "new_york"], 0),
+        ("«हिन्दी»\u00a0Straße ❤️", ["हिन्दी", "straße"], 0),
+        (["PIE!", "Apple", "pear"], ["pie!", "Apple"], 1),
+    ],
+)
+def test_foreign_vectors_try_the_exact_form_then_lower_case(text, words, missing):
+    assert_embeds(basis(), text, words, missing)
+
+
+def test_texts_are_split_as_in_training():
+    assert_embeds(basis(tokenizer="whitespace"), "Apple pie! PIE", ["Apple", "pie!"], 1)
+    assert_embeds(basis(tokenizer="words"), "Apple pie! PIE", ["apple", "pie", "pie"])
+    assert_embeds(basis(tokenizer="words"), "Apple|pie!", ["Apple", "pie!"], tokenizer=lambda text: text.split("|"))
+
+
+def test_phrases_are_joined_within_a_line():
+    vectors = basis(tokenizer="words", phrases=Phrases.from_words(["new", "york"]))
+    assert_embeds(vectors, "New York pie, new\nyork", ["new_york", "pie", "new", "york"])
+
+
+def test_texts_without_known_words_give_zeros_and_no_neighbours():
+    vectors = basis()
+    means, missing = vectors.embed(iter(["", "pear plum", "pie"] * 1024), return_missing=True)
+    assert missing.tolist() == [0, 2, 0] * 1024
+    assert vectors.search(means, 1)[1].ravel().tolist() == [-1, -1, 2] * 1024
+    assert vectors.embed([]).shape == (0, vectors.dim)
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"), [("pie", r"\[text\]"), (["pie", np.nan], "text 1"), ([b"pie"], "text 0"), ([[1]], "only str")]
+)
+def test_what_is_not_text_is_refused(texts, message):
+    with pytest.raises(OptionError, match=message):
+        basis().embed(texts)
+
+
+def plain_buckets(word, min_n, max_n, buckets):
+    word, ids = f"<{word}>", []
+    for start in range(len(word)):
+        for end in range(start + min_n, min(len(word), start + max_n) + 1):
+            if end - start > 1 or 0 < start < len(word) - 1:
+                state = 2166136261
+                for byte in word[start:end].encode():
+                    state = ((state ^ (byte - 256 * (byte > 127))) * 16777619) % 2**32
+                ids.append(state % buckets)
+    return ids
+
+
+def test_ngrams_are_hashed_as_in_fasttext():
+    assert ngram_buckets(["a", "é"], 1, 1, 2**32)[1].tolist() == [3826002220, 1023043777]
+    assert 1048167652 in ngram_buckets(["where"], 3, 3, 2**32)[1]
+    assert 4164387409 in ngram_buckets(["日本"], 2, 2, 2**32)[1]
+    words = ["", "a", "where", "naïve", "日本語", "😀x"]
+    for sizes in [(1, 1), (1, 4), (3, 6), (5, 50)]:
+        offsets, ids = ngram_buckets(words, *sizes, 1000)
+        found = [part.tolist() for part in np.split(ids, offsets[1:-1])]
+        assert found == [plain_buckets(word, *sizes, 1000) for word in words]
+
+
+@pytest.fixture
+def subwords():
+    return Subwords(3, 4, 50, np.random.default_rng(0).normal(size=(50, len(WORDS))).astype(np.float32))
+
+
+@pytest.mark.parametrize("kept", [[], [5], range(0, 40, 2)])
+def test_absent_buckets_count_as_zero(subwords, kept):
+    kept = np.array(kept, np.int64)
+    full = subwords.matrix * np.isin(np.arange(50), kept)[:, None]
+    composed = Subwords(3, 4, 50, subwords.matrix[kept], kept).compose(["applesauce"])
+    np.testing.assert_allclose(composed[0], full[plain_buckets("applesauce", 3, 4, 50)].mean(axis=0), atol=1e-6)
+
+
+def test_unseen_words_are_composed_but_stay_outside_the_vocabulary(subwords):
+    vectors = basis(tokenizer="words", subwords=subwords)
+    expected = subwords.matrix[plain_buckets("pear", 3, 4, 50)].mean(axis=0)
+    np.testing.assert_allclose(vectors[["pie", "pear"]], [vectors.matrix[2], expected], atol=1e-6)
+    assert "pear" not in vectors and vectors.ids(["pear"]).tolist() == [len(vectors)]
+    assert vectors.most_similar("pear", 1)[0][0] == WORDS[expected.argmax()]
+    assert_embeds(vectors, "pear pie plum pear", ["pear", "pie", "plum", "pear"])
+    assert_embeds(vectors, ["", "pear"], ["pear"], 1)
+    with pytest.raises(UnknownWordError):
+        vectors[""]
+
+
+@pytest.mark.parametrize("keep_length", [False, True])
+def test_debiasing_applies_to_composed_words(subwords, keep_length):
+    projection, offset = np.triu(np.ones((len(WORDS),) * 2)), np.linspace(0, 1, len(WORDS))
+    step = Debiasing("leace", {"keep_length": keep_length}, (), projection, offset)
+    before = basis(subwords=subwords)["pear"]
+    after = projection @ (before / np.linalg.norm(before)) + offset
+    after *= np.linalg.norm(before) / (np.linalg.norm(after) if keep_length else 1)
+    np.testing.assert_allclose(basis(subwords=subwords, debiasing=(step,))["pear"], after, atol=1e-5)
+
+
+def test_extras_survive_every_copy(subwords, tmp_path):
+    vectors = basis(tokenizer="words", subwords=subwords, phrases=Phrases.from_words(["new", "york"]))
+    vectors.save(tmp_path / "v.safetensors")
+    loaded = fastvec.load(tmp_path / "v.safetensors")
+    for copy in (loaded, pickle.loads(pickle.dumps(loaded)), vectors.select(WORDS[::-1]), vectors.normalized()):
+        assert_embeds(copy, "New York pear", ["new_york", "pear"])
