@@ -113,12 +113,13 @@ def write_glove(work: Path, out: Path) -> None:
 
 
 def copy_named_sets(out: Path, lists: Path | None) -> None:
-    for name, target in NAMED_SETS.items():
-        if lists:
-            shutil.copyfile(lists / target, out / target)
-        else:
-            from fastvec import datasets
+    if lists:
+        for file in [*(lists / "bias").iterdir(), *(lists / "ner").iterdir()]:  # With their licences.
+            shutil.copyfile(file, out / file.relative_to(lists))
+    else:
+        from fastvec import datasets
 
+        for name, target in NAMED_SETS.items():
             shutil.copyfile(datasets.path(name), out / target)
 
 

@@ -4,11 +4,11 @@ from itertools import islice
 
 import numpy as np
 import pytest
+
+import fastvec
 from data import DEFAULT_FOLDER
 from harness import baselines
 from harness.jobs.kernels import IMPLEMENTATIONS, QUERIES, workload
-
-import fastvec
 
 ROWS = 50_000
 

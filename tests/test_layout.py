@@ -17,7 +17,7 @@ LAYERS = [
     {"tasks"},
     {"auditing"},
     {"plot"},
-    {"_figures"},
+    {"_plotting"},
     {"debias"},
     {"bias", "evaluate"},
     {"models"},

@@ -61,11 +61,6 @@ class Bench:
     def train(self, model: str, ranks: int = 0, **changes: Any) -> Result:
         return self.job("training.train", ranks, **self.settings(model, **changes))
 
-    def glove(self, **changes: Any) -> Result:
-        arguments = self.settings("glove", **changes)
-        del arguments["model"]
-        return self.job("training.glove", **arguments)
-
     def gensim(self, model: str, **changes: Any) -> Result:
         return self.peer("peers.gensim", **self.settings(model, **changes))
 

@@ -28,22 +28,13 @@ def train(corpus: str, model: str, score: bool = True, **options: Any) -> Result
     if rank:
         return None
     result |= _describe(trained)
+    if model == "glove":
+        result["records"] = trained.history[0].words
+        result["records_per_second"] = sum(epoch.words for epoch in trained.history) / result["training_s"]
+        result["counting_s"] = result["seconds"] - result["training_s"]  # Shuffling and all other set-up included.
     if score:
         result |= quality(list(vectors.words), vectors.matrix, vectors.__getitem__ if "subwords" in options else None)
     return result
-
-
-def glove(corpus: str, epochs: int, score: bool = True, **options: Any) -> Result:
-    """As `train`, in two steps, so as to know the number of records."""
-    cooccurrence, model_class = fastvec.cooccurrence, fastvec.GloVe
-    with measured() as result:
-        counts = cooccurrence(corpus, progress=False, **options)
-        trained = model_class(epochs=epochs, progress=False, **options).fit(counts)
-        vectors = trained.vectors
-    result |= _describe(trained) | {"records": len(counts)}
-    result["records_per_second"] = len(counts) * epochs / result["training_s"]
-    result["counting_s"] = result["seconds"] - result["training_s"]  # Shuffling and all other set-up included.
-    return result | (quality(list(vectors.words), vectors.matrix) if score else {})
 
 
 def phrases(corpus: str, threads: int) -> Result:

@@ -10,8 +10,8 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from data import DEFAULT_FOLDER
 
+from data import DEFAULT_FOLDER
 from harness import baselines
 from harness.measure import Result, measured, seconds
 

@@ -21,7 +21,7 @@ def stanford(bench: Bench) -> Result:
 
 def defaults(bench: Bench, table: Table) -> None:
     """GloVe with default options; the peer trains for one epoch, and keeps one record for a pair and its mirror"""
-    ours, peer = bench.glove(), bench.peer("peers.glove", corpus=bench.corpus, threads=bench.threads)
+    ours, peer = bench.train("glove"), bench.peer("peers.glove", corpus=bench.corpus, threads=bench.threads)
     table.run("fastvec", ours, more=_phases(ours))
     table.row("bicleaner-ai-glove", {"peak MB": peer["peak_mb"]} | _phases(peer))
     table.run("Stanford's GloVe, recorded", stanford(bench), more=_phases(stanford(bench)))
@@ -35,7 +35,7 @@ def defaults(bench: Bench, table: Table) -> None:
 
 def threads(bench: Bench, table: Table) -> None:
     """GloVe on 1, 2 and 16 threads on the same cores"""
-    runs = {count: bench.glove(threads=count) for count in (1, 2, 16)}
+    runs = {count: bench.train("glove", threads=count) for count in (1, 2, 16)}
     for count, run in runs.items():
         table.run(f"threads={count}", run, runs[1])
     table.same_bytes_goal("1, 2 and 16 threads", list(runs.values()))
@@ -44,8 +44,8 @@ def threads(bench: Bench, table: Table) -> None:
 def memory(bench: Bench, table: Table) -> None:
     """GloVe with memory="200MB"; the run on ten times the text has one epoch"""
     limit = f"{MEMORY_MB}MB"
-    default, limited = bench.glove(), bench.glove(memory=limit)
-    tenfold = bench.glove(memory=limit, epochs=1, score=False, **bench.tenfold())
+    default, limited = bench.train("glove"), bench.train("glove", memory=limit)
+    tenfold = bench.train("glove", memory=limit, epochs=1, score=False, **bench.tenfold())
     table.run("default", default)
     for label, run in {limit: limited, f"{limit}, ten times the text": tenfold}.items():
         table.run(label, run)

@@ -1,13 +1,11 @@
 """The kernels beside plain baselines, and beside the hardware's limits."""
 
-import math
-
 from harness.bench import Bench
 from harness.jobs.kernels import IMPLEMENTATIONS
 from harness.jobs.vectors import BATCH
 from harness.suites.vectors import our_search
 from harness.suites.word2vec import NAMES
-from harness.table import Table
+from harness.table import Table, is_measured
 
 COLUMNS = {"native": "native", "numba": "Numba", "numpy": "NumPy"}
 DIM, TARGETS = 100, 6  # The default shape: a window's centre and its five negatives are its targets.
@@ -31,8 +29,9 @@ def machine(bench: Bench, table: Table) -> None:
     units = {"flops": "float32 operations", "byte_ops": "8-bit operations", "bytes": "bytes"}
 
     def compare(label: str, unit: str, rate: float) -> None:
-        cells = {"billions a second": rate / 1e9, "peak": peak[unit] / 1e9, "% of peak": 100 * rate / peak[unit]}
-        table.row(f"{label}, {units[unit]}", cells if not math.isnan(peak[unit]) else {})
+        if is_measured(peak[unit]):
+            cells = {"billions a second": rate / 1e9, "peak": peak[unit] / 1e9, "% of peak": 100 * rate / peak[unit]}
+            table.row(f"{label}, {units[unit]}", cells)
 
     # A hidden row against a target costs three multiply-adds a dimension: the score and both updates.
     epoch = bench.job("training.windows", corpus=bench.corpus)
@@ -44,7 +43,7 @@ def machine(bench: Bench, table: Table) -> None:
         compare(NAMES[model], "flops", per_epoch * bench.settings(model)["epochs"] / bench.train(model)["training_s"])
 
     # A record takes a dot product, then six operations a dimension for each of two rows with their AdaGrad sums.
-    records = bench.glove()["records_per_second"]
+    records = bench.train("glove")["records_per_second"]
     compare("GloVe", "flops", records * DIM * (2 + 2 * 6))
     compare("GloVe", "bytes", records * DIM * 4 * 4)
 

@@ -25,7 +25,7 @@ def checkpoint(bench: Bench, table: Table) -> None:
 
 def ranks(bench: Bench, table: Table, model: str) -> None:
     """MPI ranks of one thread each, on the same cores"""
-    one = bench.glove(threads=1) if model == "glove" else bench.train(model, threads=1)
+    one = bench.train(model, threads=1)
     runs = {count: bench.train(model, count, threads=1, distributed=True) for count in (2, 4, 8)}
     table.run("1 rank", one)
     for count, run in runs.items():
