@@ -1,4 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False
 """Turning text and token lists into the blocks that `WordTable.scan` splits."""
 
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize

@@ -1,0 +1,105 @@
+/* Hash keys for words, and a scan for separators, eight bytes at a time. Little-endian. */
+#ifndef FV_WORDKEYS_H
+#define FV_WORDKEYS_H
+
+#include <stdint.h>
+#include <string.h>
+
+#ifdef _MSC_VER
+#include <intrin.h>
+static inline int wk_lowest_bit(uint64_t bits) {
+    unsigned long index;
+    _BitScanForward64(&index, bits);
+    return (int)index;
+}
+#ifdef _M_X64
+#define wk_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#else
+#define wk_prefetch(address) __prefetch(address)
+#endif
+#else
+#define wk_lowest_bit(bits) __builtin_ctzll(bits)
+#define wk_prefetch(address) __builtin_prefetch(address)
+#endif
+
+#define WK_INLINE_BYTES 11
+#define WK_LONG 0xFF000000u
+#define WK_ONES 0x0101010101010101ull
+#define WK_HIGHS (0x80 * WK_ONES)
+
+/* A word of up to 11 bytes lies in `head` and `tail`, with its length in the last byte, so that equal keys
+ * mean equal words. A longer one has its hash in `head` and WK_LONG in `tail`. */
+typedef struct {
+    uint64_t head;
+    uint32_t tail;
+    uint32_t number; /* In a table: the word's id plus one, or zero for a free slot. */
+} wk_key;
+
+static inline uint64_t wk_load(const uint8_t *bytes) {
+    uint64_t value;
+    memcpy(&value, bytes, 8);
+    return value;
+}
+
+/* The finaliser of SplitMix64: a bijection. */
+static inline uint64_t wk_mix(uint64_t x) {
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
+    x = (x ^ x >> 27) * 0x94D049BB133111EBull;
+    return x ^ x >> 31;
+}
+
+/* `limit` is the end of the readable memory. */
+static inline wk_key wk_make_key(const uint8_t *word, int64_t length, const uint8_t *limit) {
+    static const uint8_t keep[32] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
+    uint8_t padded[16];
+    wk_key key = {0, WK_LONG, 0};
+    if (length > WK_INLINE_BYTES) {
+        key.head = (uint64_t)length * 0x9E3779B97F4A7C15ull;
+        for (int64_t i = 0; i + 8 < length; i += 8) key.head = wk_mix(key.head + wk_load(word + i));
+        key.head = wk_mix(key.head + wk_load(word + length - 8));
+        return key;
+    }
+    if (limit - word < 16) {
+        memset(padded, 0, 16);
+        for (int64_t i = 0; i < length; i++) padded[i] = word[i];
+        word = padded;
+    }
+    key.head = wk_load(word) & wk_load(keep + WK_INLINE_BYTES - length);
+    key.tail = (uint32_t)(wk_load(word + 8) & wk_load(keep + WK_INLINE_BYTES - length + 8)) | (uint32_t)length << 24;
+    return key;
+}
+
+/* Good in its high bits. */
+static inline uint64_t wk_hash(wk_key key) {
+    uint64_t x = (key.head + key.tail * 0xD6E8FEB86659FD93ull) * 0x9E3779B97F4A7C15ull;
+    return (x ^ x >> 32) * 0xBF58476D1CE4E5B9ull;
+}
+
+/* The high bit of each byte that lies in [low, high], both below 0x80. */
+static inline uint64_t wk_between(uint64_t bytes, unsigned low, unsigned high) {
+    uint64_t seven = bytes & ~WK_HIGHS;
+    return (seven + (0x80 - low) * WK_ONES) & ~(seven + (0x7F - high) * WK_ONES) & ~bytes & WK_HIGHS;
+}
+
+/* One bit for each of 64 bytes that separates tokens, and for each that ends a line. Text has ASCII
+ * whitespace and LF or CR for these; packed token lists have 0xFF and 0xFE. */
+static inline void wk_classify(const uint8_t *text, int packed, uint64_t *gaps, uint64_t *line_ends) {
+    uint64_t all_gaps = 0, all_ends = 0;
+    for (int i = 0; i < 64; i += 8) {
+        uint64_t bytes = wk_load(text + i), gap, end;
+        if (packed) {
+            gap = wk_between(~bytes, 0, 1);
+            end = wk_between(~bytes, 1, 1);
+        } else {
+            gap = wk_between(bytes, '\t', '\r') | wk_between(bytes, ' ', ' ');
+            end = wk_between(bytes, '\n', '\n') | wk_between(bytes, '\r', '\r');
+        }
+        /* The product gathers the eight high bits in the top byte. */
+        all_gaps |= (gap * 0x0002040810204081ull) >> 56 << i;
+        all_ends |= (end * 0x0002040810204081ull) >> 56 << i;
+    }
+    *gaps = all_gaps;
+    *line_ends = all_ends;
+}
+
+#endif

@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+_Text = NDArray[np.uint8]
+_Numbers = NDArray[np.int64]
+
+def rank_words(text: _Text, offsets: _Numbers, counts: _Numbers) -> _Numbers: ...
+def take_words(text: _Text, offsets: _Numbers, chosen: _Numbers) -> tuple[_Text, _Numbers]: ...
+def decode_words(text: _Text, offsets: _Numbers) -> list[str]: ...

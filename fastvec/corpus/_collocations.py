@@ -1,0 +1,80 @@
+"""Finding phrases in a draft, and joining them there."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+
+from fastvec._kernels.idstream import join_pairs, pair_keys
+from fastvec._team import Team
+from fastvec.corpus._draft import Draft
+from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._phrases import DELIMITER, Phrases
+from fastvec.corpus._scratch import ScratchFile
+from fastvec.corpus._tally import tally
+from fastvec.corpus._vocabulary import take_census
+from fastvec.corpus._wordlist import MISSING, WordList
+
+_DISCOUNT = 5
+_THRESHOLD = 10.0
+_RARE = np.uint64(1 << 63)
+
+
+def learn_phrases(draft: Draft, options: CorpusOptions, team: Team) -> Phrases:
+    """The pairs with (count(a b) - 5) / (count(a) count(b)) * N > 10, as in Mikolov et al. 2013.
+
+    As in gensim, N is the number of distinct words plus the number of distinct pairs.
+    """
+    census = take_census(draft, _DISCOUNT + 1, None, WordList.of([]), options, team)
+    counts = census.frequent.counts.astype(np.float64)
+    distinct = 0
+    with ScratchFile(options.temp_dir) as candidates:
+        with closing(tally(_pairs(draft, census.frequent), options.memory_bytes, options.temp_dir, team)) as totals:
+            for pairs in totals:
+                distinct += len(pairs)
+                is_candidate = (pairs.counts > _DISCOUNT) & (pairs.text.view(np.uint64) < _RARE)
+                candidates.append_words(pairs.take(np.flatnonzero(is_candidate)))
+        scale = census.distinct + sum(team.gather(distinct))
+        chosen = [np.empty((0, 2), np.uint32)]
+        for pairs in candidates.word_lists():
+            ids = pairs.text.view(np.uint32).reshape(-1, 2)[:, ::-1] - 1
+            chosen.append(ids[(pairs.counts - _DISCOUNT) / counts[ids].prod(axis=1) * scale > _THRESHOLD])
+    return Phrases.from_words(
+        census.frequent.take(np.concatenate(team.gather(np.concatenate(chosen))).ravel()).decode()
+    )
+
+
+def _pairs(draft: Draft, frequent: WordList) -> Iterator[WordList]:
+    """Each pair of neighbours as a word of eight bytes: its key."""
+    table = frequent.to_table()
+    previous = 0
+    for words, chunks in draft.segments():
+        ids = words.ids_in(table)
+        names = np.where(ids == MISSING, words.hashes(0) | _RARE, ids.astype(np.uint64) + np.uint64(1))
+        names[0] = 0
+        for chunk in chunks:
+            keys = pair_keys(chunk, names, previous)
+            previous = int(names[chunk[-1]])
+            yield WordList(keys.view(np.uint8), np.arange(0, 8 * len(keys) + 1, 8), np.ones(len(keys), np.int64))
+
+
+def join_phrases(draft: Draft, phrases: Phrases, word_file: ScratchFile) -> Draft:
+    """Rewrite the draft's ids in place. The new draft keeps its words in `word_file`."""
+    pairs = sorted(pair for pair in phrases.pairs if all(pair))
+    members = {word: number for number, word in enumerate(sorted({word for pair in pairs for word in pair}))}
+    rows = np.searchsorted([members[first] for first, _ in pairs], np.arange(len(members) + 1)).astype(np.int64)
+    seconds = np.array([members[second] for _, second in pairs], np.uint32)
+    table = WordList.of(list(members)).to_table()
+    added = WordList.of([*members, *map(DELIMITER.join, pairs)])
+    joined = Draft(draft.ids, word_file)
+    pending, written = MISSING, 0
+    for words, chunks in draft.segments():
+        numbers = words.ids_in(table)
+        extended = WordList.concatenate([words, added])
+        extended.counts[:] = 0
+        for chunk in chunks:
+            ids, pending = join_pairs(chunk, numbers, rows, seconds, pending, extended.counts)
+            draft.ids.write(4 * written, ids)
+            written += len(ids)
+        joined.end_segment(extended, written)
+    return joined

@@ -1,0 +1,112 @@
+"""A corpus as a vocabulary and a stream of word ids on disk."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._kernels.idstream import renumber
+from fastvec._progress import progress_bar
+from fastvec._store import pack_words
+from fastvec._team import SOLO, Team
+from fastvec.corpus._collocations import join_phrases, learn_phrases
+from fastvec.corpus._draft import Draft, write_draft
+from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._phrases import Phrases
+from fastvec.corpus._scratch import ScratchFile
+from fastvec.corpus._sources import Corpus, read_blocks
+from fastvec.corpus._vocabulary import choose_vocabulary
+from fastvec.corpus._wordlist import WordList
+
+LINE_END = 0xFFFFFFFF
+_HASHED_IDS = 1 << 18
+
+
+@dataclass(eq=False)
+class EncodedCorpus:
+    """The result of `encode`. Closing it frees the disk, once no view of `ids` is left."""
+
+    words: list[str] = field(repr=False)
+    counts: NDArray[np.int64]  # Occurrences in this text, over all ranks.
+    ids: NDArray[np.uint32]  # This rank's words, with LINE_END after each line that has any.
+    raw_tokens: int  # Over all ranks, before phrases are joined and rare words dropped.
+    phrases: Phrases | None
+    tokenizer: str | None  # None for a function.
+    _file: ScratchFile
+    _team: Team
+
+    def fingerprint(self) -> str:
+        """A hash of the words and of every rank's ids. All ranks must call it."""
+        share = hashlib.sha256()
+        for start in range(0, len(self.ids), _HASHED_IDS):  # Read, since touching the map would make it resident.
+            share.update(self._file.read(4 * start, min(_HASHED_IDS, len(self.ids) - start), np.uint32).data)
+        return hashlib.sha256(b"".join([pack_words(self.words).data, *self._team.gather(share.digest())])).hexdigest()
+
+    def close(self) -> None:
+        self.ids = np.empty(0, np.uint32)
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def encode(
+    corpus: Corpus,
+    options: CorpusOptions,
+    *,
+    known: Mapping[str, int] | None = None,
+    phrases: Phrases | None = None,
+    team: Team = SOLO,
+) -> EncodedCorpus:
+    """Read the corpus once. Every rank of the team must be given the same one.
+
+    `known` words stay in the vocabulary whatever their count here, and their given counts add to the order.
+    Given `phrases` are joined instead of learned ones.
+    """
+    with ExitStack() as on_failure, ExitStack() as scratch:
+        id_file = on_failure.enter_context(ScratchFile(options.temp_dir))
+        draft = Draft(id_file, scratch.enter_context(ScratchFile(options.temp_dir)))
+        bar = scratch.enter_context(progress_bar(options.progress if team.rank == 0 else False, "reading"))
+        with closing(read_blocks(corpus, options, team)) as blocks:
+            write_draft(draft, blocks, options, bar.update)
+        raw_tokens = sum(team.gather(draft.tokens))
+        if phrases is None and options.phrases:
+            phrases = learn_phrases(draft, options, team)
+        if phrases is not None:
+            draft = join_phrases(draft, phrases, scratch.enter_context(ScratchFile(options.temp_dir)))
+        vocabulary = choose_vocabulary(draft, known or {}, options, team)
+        _write_final_ids(draft, vocabulary)
+        tokenizer = None if callable(options.tokenizer) else options.tokenizer
+        encoded = EncodedCorpus(
+            vocabulary.decode(),
+            vocabulary.counts,
+            id_file.map(np.uint32),
+            raw_tokens,
+            phrases,
+            tokenizer,
+            id_file,
+            team,
+        )
+        on_failure.pop_all()
+    return encoded
+
+
+def _write_final_ids(draft: Draft, vocabulary: WordList) -> None:
+    """Overwrite the provisional ids; the writing never overtakes the reading."""
+    table = vocabulary.to_table()
+    written, in_line = 0, False
+    for words, chunks in draft.segments():
+        final_ids = words.ids_in(table)
+        for chunk in chunks:
+            if kept := renumber(chunk, final_ids, in_line):
+                draft.ids.write(4 * written, chunk[:kept])
+                written += kept
+                in_line = bool(chunk[kept - 1] != LINE_END)
+    draft.ids.truncate(4 * written)

@@ -1,0 +1,45 @@
+"""A threaded `map` whose input and output stay on the calling thread."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
+    """Yield `work(item)` for each item, a few items ahead. Close the generator to end its threads.
+
+    The caller is one of the threads: rather than wait, it takes an item that no other has begun.
+    """
+    if threads == 1:
+        yield from map(work, items)
+        return
+    queue: deque[tuple[Future[Result], Item]] = deque()
+
+    def take_over() -> bool:
+        for place, (future, item) in enumerate(queue):
+            if future.cancel():
+                done: Future[Result] = Future()
+                done.set_result(work(item))
+                queue[place] = done, item
+                return True
+        return False
+
+    def oldest() -> Result:
+        while not queue[0][0].done() and take_over():
+            pass
+        return queue.popleft()[0].result()
+
+    pool = ThreadPoolExecutor(threads - 1, "fastvec")
+    try:
+        for item in items:
+            queue.append((pool.submit(work, item), item))
+            if len(queue) > threads + 2:
+                yield oldest()
+        while queue:
+            yield oldest()
+    finally:
+        pool.shutdown(cancel_futures=True)

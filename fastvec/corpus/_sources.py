@@ -1,0 +1,116 @@
+"""Every kind of corpus, as one stream of blocks."""
+
+import os
+import stat
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from itertools import chain, groupby, islice
+from pathlib import Path
+from typing import Any
+
+from fastvec._files import StrPath
+from fastvec._team import Team
+from fastvec.corpus._blocks import BLOCK_BYTES, Block, not_unicode, packed_blocks, text_blocks, tokenized_lines
+from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._textfiles import STANDARD_INPUT, TextFile, read_files, reading
+from fastvec.corpus._tokenizers import resolve_tokenizer
+from fastvec.errors import CorpusError
+
+Corpus = StrPath | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Iterable[str]]
+
+_KINDS = "a corpus is a path, a list of Path, or an iterable of lines of text or of token lists"
+
+
+def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator[Block, None, None]:
+    """This rank's share of the corpus, in order."""
+    if isinstance(corpus, str | os.PathLike):
+        corpus = [_path(corpus)]
+    iterable = isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__")
+    if not iterable or isinstance(corpus, bytes | bytearray | Mapping):
+        raise CorpusError(f"{_KINDS}, not {type(corpus).__name__}")
+    if hasattr(corpus, "columns"):
+        raise CorpusError(f"{_KINDS}, not a table; pass its column of text")
+    items: Iterator[Any] = iter(corpus)
+    for first in items:
+        if isinstance(first, os.PathLike):
+            paths = [_path(item) for item in chain([first], items)]
+            files = [file for path in paths for file in _files_at(path)]
+            yield from _from_text(read_files(files, options, team), options)
+            return
+        if isinstance(first, str):
+            if isinstance(corpus, list | tuple) and os.path.isfile(first):
+                raise CorpusError(
+                    f"a list of str is read as lines of text, but {first!r} names a file; "
+                    "to read files, wrap each name in pathlib.Path"
+                )
+            first = first.removeprefix("\N{BYTE ORDER MARK}")
+        share = islice(chain([first], items), team.rank, None, team.size)
+        for is_text, run in groupby(share, _is_text):
+            yield from _from_text(_line_chunks(run), options) if is_text else packed_blocks(run)
+        return
+
+
+def _from_text(chunks: Iterable[bytes], options: CorpusOptions) -> Iterator[Block]:
+    if callable(options.tokenizer):
+        return packed_blocks(tokenized_lines(chunks, resolve_tokenizer(options.tokenizer)))
+    return text_blocks(chunks)
+
+
+def _is_text(item: object) -> bool:
+    if type(item) is list or isinstance(item, str):
+        return isinstance(item, str)
+    if isinstance(item, bytes | bytearray):
+        raise CorpusError("the corpus gives bytes; open it in text mode, or pass its path")
+    if not isinstance(item, Iterable) or isinstance(item, Mapping):
+        raise CorpusError(f"{_KINDS}, but one of its items is {item!r:.60}, of type {type(item).__name__}")
+    return False
+
+
+def _line_chunks(lines: Iterable[str]) -> Iterator[bytes]:
+    held: list[str] = []
+    size = 0
+    for line in lines:
+        if size + len(line) > BLOCK_BYTES // 2:
+            yield _utf8("\n".join([*held, ""]))
+            held, size = [], 0
+        if len(line) > BLOCK_BYTES:
+            yield from (_utf8(line[start : start + BLOCK_BYTES]) for start in range(0, len(line), BLOCK_BYTES))
+            line = ""
+        held.append(line)
+        size += len(line) + 1
+    yield _utf8("\n".join([*held, ""]))
+
+
+def _utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as cause:
+        raise not_unicode(cause) from None
+
+
+def _path(item: object) -> Path:
+    if not isinstance(item, str | os.PathLike):
+        raise CorpusError(f"a corpus that begins with a path must hold only paths, but it has {item!r:.60}")
+    name = os.fsdecode(item)
+    if not name or (("\n" in name or len(name) > 255) and not os.path.exists(name)):
+        with reading(f"{name[:60]!r} (a str is a path; pass text as a list of lines)"):
+            raise FileNotFoundError
+    return Path(os.path.expanduser(name))
+
+
+def _files_at(path: Path, above: tuple[Path, ...] = ()) -> Iterator[TextFile]:
+    """The file itself, or the visible files under a folder, by name. `above` are the folders on the way."""
+    if path == STANDARD_INPUT and not above:
+        yield TextFile(path, None)
+        return
+    with reading(path):
+        status = path.stat()
+        names = sorted(os.listdir(path)) if stat.S_ISDIR(status.st_mode) else None
+    if names is None:
+        if stat.S_ISREG(status.st_mode):
+            yield TextFile(path.absolute() if path == STANDARD_INPUT else path, status.st_size)
+        elif not above:
+            yield TextFile(path, None)
+    elif (folder := path.resolve()) not in above:  # A link back up leads only to files that are read anyway.
+        for name in names:
+            if not name.startswith("."):
+                yield from _files_at(path / name, (*above, folder))

@@ -1,0 +1,95 @@
+"""Choosing the words to keep, the same on every rank."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastvec._team import Team
+from fastvec.corpus._draft import Draft
+from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._tally import tally
+from fastvec.corpus._wordlist import MISSING, WordList
+from fastvec.errors import CorpusError, FastvecWarning
+
+_BYTES_PER_KEPT_WORD = 50
+
+
+@dataclass(frozen=True)
+class Census:
+    """The counts of a corpus over all ranks."""
+
+    frequent: WordList  # By falling count, then by bytes; without the known words.
+    known: WordList
+    distinct: int
+    highest_count: int
+
+
+def take_census(
+    draft: Draft, min_count: int, wanted: int | None, known: WordList, options: CorpusOptions, team: Team
+) -> Census:
+    """Count the `known` words, and find the `wanted` most frequent others that reach `min_count`."""
+    room = options.memory_bytes // _BYTES_PER_KEPT_WORD
+    limit = room if wanted is None else min(wanted, room)
+    known_table, known_counts = known.to_table(), np.zeros(len(known), np.int64)
+    kept: list[WordList] = []
+    held = distinct = qualified = highest = 0
+    floor = min_count
+    with closing(tally(draft.words.word_lists(), options.memory_bytes, options.temp_dir, team)) as totals:
+        for words in totals:
+            ids = words.ids_in(known_table)
+            is_new = ids == MISSING
+            known_counts[ids[~is_new]] = words.counts[~is_new]
+            distinct += int(np.count_nonzero(words.counts))
+            qualified += int(np.count_nonzero(is_new & (words.counts >= min_count)))
+            highest = max(highest, int(words.counts.max()))
+            kept.append(words.take(np.flatnonzero(is_new & (words.counts >= floor))))
+            held += len(kept[-1])
+            if 2 * held > 3 * limit > 0:
+                kept, held = [_most_frequent(kept, limit)], limit
+                floor = int(kept[0].counts[-1])
+    frequent = _most_frequent(kept, limit)
+    if team.size > 1:
+        team.sum(known_counts)
+        frequent = _most_frequent(team.gather(frequent), limit)
+    figures = np.array(team.gather((distinct, qualified, highest)))
+    qualified = int(figures[:, 1].sum())
+    if qualified > limit and limit != wanted and team.rank == 0:
+        warnings.warn(
+            f"pruned the vocabulary to its {limit:,} most frequent words, since the {qualified:,} that occur at "
+            f"least {min_count} times do not fit in memory={options.memory!r}; raise memory or min_count",
+            FastvecWarning,
+            stacklevel=2,
+        )
+    counted = WordList(known.text, known.offsets, known_counts)
+    return Census(frequent, counted, int(figures[:, 0].sum()), int(figures[:, 2].max()))
+
+
+def _most_frequent(lists: list[WordList], limit: int) -> WordList:
+    words = WordList.concatenate(lists)
+    return words.take(words.ranking()[:limit])
+
+
+def choose_vocabulary(draft: Draft, known: Mapping[str, int], options: CorpusOptions, team: Team) -> WordList:
+    """The words in their final order, with their counts in this corpus."""
+    wanted = None if options.max_vocab is None else max(0, options.max_vocab - len(known))
+    census = take_census(draft, options.min_count, wanted, WordList.of(list(known)), options, team)
+    if not census.distinct:
+        raise CorpusError("the corpus is empty: it has no words")
+    if not len(census.frequent) and not census.known.counts.any():
+        if census.highest_count >= options.min_count:
+            raise CorpusError("the corpus has none of the known words, and max_vocab leaves no room for new ones")
+        raise CorpusError(
+            f"no word occurs min_count={options.min_count} times: the most frequent of the corpus's "
+            f"{census.distinct:,} distinct words has a count of {census.highest_count:,}; lower min_count or add text"
+        )
+    if not known:
+        return census.frequent
+    words = WordList.concatenate([census.known, census.frequent])
+    sums = words.counts.copy()
+    sums[: len(known)] += np.fromiter(known.values(), np.int64, len(known))
+    seen = np.flatnonzero(sums)
+    order = seen[WordList(words.text, words.offsets, sums).take(seen).ranking()]
+    return words.take(np.concatenate([order, np.flatnonzero(sums == 0)]))
