@@ -1,7 +1,9 @@
 """Writing files so that a failure never damages what was there."""
 
+import glob
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,10 +27,21 @@ def explain_os_errors(action: str) -> Iterator[None]:
         raise error from cause
 
 
+def _scratch_ending(target: Path) -> str:
+    # Short enough for any name, and with the target's suffix, by which compression is told.
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}.{target.name[-40:]}"
+
+
+def remove_leftovers(path: StrPath) -> None:
+    """Remove the temporary files of killed writers. The caller must know that no writer is alive."""
+    target = Path(path).resolve()
+    for leftover in target.parent.glob(".????????" + glob.escape(_scratch_ending(target))):
+        leftover.unlink(missing_ok=True)
+
+
 @contextmanager
 def _scratch_beside(target: Path) -> Iterator[Path]:
-    # The name ends as the target's does, since compression is told by suffix.
-    scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name[-60:]}")
+    scratch = target.with_name(f".{os.urandom(4).hex()}{_scratch_ending(target)}")
     try:
         if target.is_dir():
             raise IsADirectoryError(21, "it is a folder")

@@ -4,7 +4,9 @@ import sys
 from typing import Any
 
 
-def progress_bar(progress: bool | None, description: str, total: float | None = None, unit: str = " words") -> Any:
+def progress_bar(
+    progress: bool | None, description: str, total: float | None = None, unit: str = " words", done: float = 0
+) -> Any:
     """A tqdm bar to use as a context manager; `progress=None` shows it at a terminal or in a notebook."""
     from tqdm import tqdm
 
@@ -13,4 +15,12 @@ def progress_bar(progress: bool | None, description: str, total: float | None = 
 
     if progress is None:
         progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    return Bar(desc=description, total=total, unit=unit, unit_scale=True, disable=not progress, dynamic_ncols=True)
+    return Bar(
+        desc=description,
+        total=total,
+        initial=done,
+        unit=unit,
+        unit_scale=True,
+        disable=not progress,
+        dynamic_ncols=True,
+    )

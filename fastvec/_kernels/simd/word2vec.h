@@ -1,0 +1,59 @@
+/* The arithmetic of skip-gram and CBOW (Mikolov et al. 2013). Rows are padded with zeros to 16 floats.
+ *
+ * A window is one small matrix product. With input rows x_i, output rows o_j, scores s_ij = x_i . o_j and
+ * labels y_j, the logistic loss is log(1 + exp(s_ij)) - y_j s_ij, and with g_ij = rate * (y_j - sigmoid(s_ij)):
+ *     x_i += sum_j g_ij o_j        o_j += sum_i g_ij x_i
+ * For the softmax, sigmoid(s_ij) becomes exp(s_ij) / sum_j exp(s_ij), over all output rows.
+ *
+ * Threads call these on shared rows without locks (Hogwild; Recht et al. 2011). A race loses one small update
+ * of one row, which stochastic gradient descent does not notice.
+ */
+#ifndef FV_WORD2VEC_H
+#define FV_WORD2VEC_H
+#include "isa.h"
+
+/* Six output rows and their six sums leave room in the 16 registers of AVX2. */
+#define GROUP_OUTPUTS 6
+/* Inputs that are updated at once. More would overshoot, since each corrects the same error of an output row. */
+#define GROUP_INPUTS 12
+
+typedef struct {
+    float *rows[GROUP_OUTPUTS];
+    int count;
+    unsigned labels; /* Bit j is y_j. */
+} output_group;
+
+/* The loss is total + sum(linear) + log(product(factors)), which needs one logarithm per many windows. */
+typedef struct {
+    float linear[16], factors[16];
+    int multiplications;
+    double total;
+} loss_sum;
+
+static inline double settle_loss(loss_sum *loss) {
+    double product = 1;
+    for (int i = 0; i < 16; i++) {
+        loss->total += loss->linear[i];
+        if (loss->multiplications) product *= loss->factors[i];
+        loss->linear[i] = 0;
+        loss->factors[i] = 1;
+    }
+    loss->multiplications = 0;
+    return loss->total += log(product);
+}
+
+typedef struct {
+    /* One logistic step of m inputs against a group. Meanwhile the rows of `upcoming` are fetched into cache. */
+    void (*logistic)(float *const *inputs, int m, const output_group *group, const output_group *upcoming, int dim,
+                     float rate, loss_sum *loss);
+    /* One softmax step of m inputs against `count` rows; `scores` holds GROUP_INPUTS * (count + 16 + stride). */
+    void (*softmax)(float *const *inputs, int m, float *outputs, int count, int stride, int target, int dim,
+                    float rate, float *scores, loss_sum *loss);
+    /* mean = origin = the mean of m rows. */
+    void (*average)(float *mean, float *origin, float *const *rows, int m, int dim);
+    /* Adds all of mean - origin to each of m rows. */
+    void (*spread)(const float *mean, const float *origin, float *const *rows, int m, int dim);
+} word2vec_kernels;
+
+FV_DECLARE_KERNELS(word2vec)
+#endif

@@ -1,0 +1,5 @@
+from fastvec._kernels.word2vec_plan import Plan, Weights
+
+def train_piece(
+    plan: Plan, weights: Weights, start: int, stop: int, key: int, first_rate: float, last_rate: float
+) -> tuple[int, int, float]: ...

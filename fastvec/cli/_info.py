@@ -1,0 +1,64 @@
+"""`fastvec info`."""
+
+import platform
+from typing import Annotated
+
+import typer
+
+import fastvec
+from fastvec._table import format_table
+from fastvec._threads import usable_cpus
+from fastvec.cli._output import JsonFlag, show
+
+
+def _about_installation() -> dict[str, object]:
+    import numpy as np
+
+    from fastvec._kernels import isa
+
+    return {
+        "version": fastvec.__version__,
+        "instruction_set": isa.current(),
+        "available_instruction_sets": isa.available(),
+        "threads": usable_cpus(),
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+    }
+
+
+def _about_vectors(path: str) -> dict[str, object]:
+    from fastvec.formats._read import detect_format
+
+    vectors = fastvec.load(path)
+    extras = vectors._extras
+    return {
+        "format": detect_format(path),
+        "words": len(vectors),
+        "dim": vectors.dim,
+        "first_words": list(vectors.words[:8]),
+        "counts": vectors.counts is not None,
+        "tokenizer": extras.tokenizer,
+        "phrases": extras.phrases is not None,
+        "subwords": extras.subwords and [extras.subwords.min_n, extras.subwords.max_n],
+        "debiasing": [step.method for step in extras.debiasing],
+    }
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list) and value:
+        return " ".join(map(str, value))
+    return "yes" if value is True else str(value or "none")
+
+
+def info(
+    file: Annotated[str | None, typer.Argument(help="A file of vectors.")] = None, as_json: JsonFlag = False
+) -> None:
+    """Describe this installation and its instruction set, or a file of vectors."""
+    facts = _about_installation() if file is None else _about_vectors(file)
+    show(
+        as_json, facts, format_table([(name.replace("_", " "), _cell(value)) for name, value in facts.items()], left=2)
+    )
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(info)

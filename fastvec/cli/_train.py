@@ -1,0 +1,151 @@
+"""`fastvec train` and `fastvec demo`."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fastvec._table import format_table, printable
+from fastvec.cli._output import JsonFlag, show
+from fastvec.errors import OptionError
+
+
+def _option(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, show_default=False)
+
+
+def _numbers(name: str, text: str) -> int | tuple[int, ...]:
+    try:
+        numbers = tuple(int(number) for number in text.strip("()").split(","))
+    except ValueError:
+        raise OptionError(f"--{name} takes whole numbers with a comma between them, not {text!r}") from None
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def train(
+    context: typer.Context,
+    corpus: Annotated[list[str], typer.Argument(help="Text files or folders, or - for standard input.")],
+    output: Annotated[Path, _option("Where the vectors go; the suffix tells the format.", "--output", "-o")],
+    model: Annotated[str | None, _option("skipgram (default), cbow or glove.")] = None,
+    dim: Annotated[int | None, _option("Dimensions. [100]")] = None,
+    window: Annotated[str | None, _option("Words on each side, or LEFT,RIGHT. [5; GloVe 10]")] = None,
+    epochs: Annotated[int | None, _option("Passes over the corpus. [5; GloVe 15]")] = None,
+    learning_rate: Annotated[float | None, _option("[0.025; CBOW and GloVe 0.05]")] = None,
+    min_count: Annotated[int | None, _option("Rarer words are dropped. [5]")] = None,
+    max_vocab: Annotated[int | None, _option("Keep only this many of the most frequent words.")] = None,
+    tokenizer: Annotated[str | None, _option("whitespace (default), or words: lower case, no punctuation.")] = None,
+    encoding: Annotated[str | None, _option("Of the corpus. [utf-8]")] = None,
+    errors: Annotated[str | None, _option("For undecodable bytes: strict (default), replace or ignore.")] = None,
+    phrases: Annotated[bool | None, _option("Join collocations such as new_york.", "--phrases")] = None,
+    negative: Annotated[int | None, _option("Word2vec: noise words per prediction. [5]")] = None,
+    ns_exponent: Annotated[float | None, _option("Word2vec: noise is drawn by count to this power. [0.75]")] = None,
+    sample: Annotated[
+        float | None, _option("Word2vec: thin out words above this frequency; 0 for off. [0.001]")
+    ] = None,
+    shrink_window: Annotated[bool | None, _option("Word2vec: draw each window's reach at random. [on]")] = None,
+    loss: Annotated[str | None, _option("Word2vec: negative (default), hierarchical or softmax.")] = None,
+    subwords: Annotated[str | None, _option("Word2vec: character n-grams of lengths MIN,MAX, such as 3,6.")] = None,
+    buckets: Annotated[int | None, _option("Word2vec: hash buckets for n-grams. [2000000]")] = None,
+    deterministic: Annotated[
+        bool | None, _option("Word2vec: the same bytes with any number of threads.", "--deterministic")
+    ] = None,
+    x_max: Annotated[float | None, _option("GloVe: counts from here on have full weight. [100]")] = None,
+    alpha: Annotated[float | None, _option("GloVe: the power of the weighting. [0.75]")] = None,
+    initial: Annotated[str | None, _option("Vectors to start from.")] = None,
+    freeze: Annotated[bool | None, _option("Keep the words of --initial as they are.", "--freeze")] = None,
+    seed: Annotated[int | None, _option("[0]")] = None,
+    threads: Annotated[int | None, _option("[the CPUs this process may use]")] = None,
+    backend: Annotated[str | None, _option("native (default) or numba.")] = None,
+    memory: Annotated[str | None, _option("The limit for counting. [2GB]")] = None,
+    temp_dir: Annotated[Path | None, _option("Where ids and spills go. [the system's]")] = None,
+    progress: Annotated[bool | None, _option("Show progress. [at a terminal]")] = None,
+    checkpoint: Annotated[Path | None, _option("Save the run here, and resume from it.")] = None,
+    checkpoint_every: Annotated[float | None, _option("Seconds between checkpoints. [600]")] = None,
+    distributed: Annotated[bool | None, _option("Share the run among mpiexec's ranks.", "--distributed")] = None,
+    save_model: Annotated[Path | None, _option("Also save the whole model, for --update.")] = None,
+    update: Annotated[Path | None, _option("Go on training this saved model.")] = None,
+    format: Annotated[str | None, _option("The format of the vectors, if the suffix does not tell.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train word vectors on text."""
+    from fastvec._files import check_writable
+    from fastvec._team import SOLO, MpiTeam
+    from fastvec.formats._write import format_for
+    from fastvec.models._api import create_model, load_model
+    from fastvec.vectors import load
+
+    own = ("corpus", "output", "model", "save_model", "update", "format", "as_json")
+    options = {name: value for name, value in context.params.items() if value is not None and name not in own}
+    team, started = MpiTeam() if distributed else SOLO, time.perf_counter()
+    with team.failing_together():
+        options |= {name: _numbers(name, options[name]) for name in ("window", "subwords") if name in options}
+        if update and model:
+            raise OptionError("--update goes on with the saved model, so --model cannot be given")
+        _check_distinct(corpus, [output, save_model, checkpoint])
+        if team.rank == 0:
+            if format_for(output, format) in ("projector", "model2vec"):
+                raise OptionError(f"train writes one file; use `fastvec convert` afterwards for the {format} format")
+            for path in filter(None, (output, save_model)):
+                check_writable(path)
+        if initial:
+            options["initial"] = load(initial)
+        sources = corpus[0] if len(corpus) == 1 else [Path(source) for source in corpus]
+        if update:
+            trained = load_model(update).update(sources, **options)
+        else:
+            trained = create_model(model or "skipgram", **options).fit(sources)
+        if team.rank > 0:
+            return
+        if save_model:
+            trained.save(save_model)
+        vectors = trained.vectors
+        vectors.save(output, format=format)
+    seconds = time.perf_counter() - started
+    history = [vars(epoch) | {"words_per_second": epoch.words_per_second} for epoch in trained.history]
+    show(
+        as_json,
+        {"output": str(output), "words": len(vectors), "dim": vectors.dim, "seconds": seconds, "history": history},
+        f"{printable(str(output))}: {len(vectors):,} words, {vectors.dim} dimensions, "
+        f"final loss {trained.history[-1].loss:.4f}, {seconds:.1f} s",
+    )
+
+
+def _check_distinct(corpus: list[str], outputs: list[Path | None]) -> None:
+    taken = {Path(source).resolve() for source in corpus}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise OptionError(f"{path} is given twice, and would be overwritten; choose another path")
+        taken.add(path.resolve())
+
+
+def demo(as_json: JsonFlag = False) -> None:
+    """Train on the text of Python's standard library, and show some neighbours."""
+    import sysconfig
+
+    from fastvec._kernels import isa
+    from fastvec.models import SkipGram
+
+    library = Path(sysconfig.get_path("stdlib"))
+    skipped = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}
+    folders = [path for path in sorted(library.iterdir()) if path.name not in skipped]
+    found = [*library.glob("*.py"), *(path for folder in folders for path in folder.rglob("*.py"))]
+    files = sorted(path for path in found if skipped.isdisjoint(path.relative_to(library).parts))
+    started = time.perf_counter()
+    model = SkipGram(tokenizer="words", errors="replace", epochs=10).fit(files)
+    seconds, vectors = time.perf_counter() - started, model.vectors
+    speed = sum(epoch.words for epoch in model.history) / sum(epoch.seconds for epoch in model.history)
+    words = [word for word in ("file", "socket", "thread", "integer", "month", "error") if word in vectors]
+    neighbours = {word: [other for other, _ in vectors.most_similar(word, topn=5)] for word in words}
+    show(
+        as_json,
+        {"words": model.history[0].words, "seconds": seconds, "words_per_second": speed, "neighbours": neighbours},
+        f"Trained skip-gram on {model.history[0].words:,} words of Python's standard library, 10 epochs in "
+        f"{seconds:.1f} s: {speed:,.0f} words/s on {isa.current()}.\n\n"
+        + format_table([("word", "nearest"), *((word, ", ".join(near)) for word, near in neighbours.items())], left=2),
+    )
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)
+    app.command()(train)

@@ -1,0 +1,25 @@
+"""Which words of a corpus are trained on, and which serve as noise."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._kernels.tables import alias_table
+
+_ALWAYS = 2**32 - 1
+
+
+def keep_thresholds(counts: NDArray[np.int64], sample: float) -> NDArray[np.uint32]:
+    """A word whose frequency is r times `sample` is kept with probability (sqrt(r) + 1) / r.
+
+    The table ends with one entry for all the rarer words, so that it stays in cache.
+    """
+    thresholds = np.full(len(counts) + 1, _ALWAYS, np.uint32)
+    if sample > 0:
+        inverse_ratio = sample * counts.sum() / np.maximum(counts, 1)
+        thresholds[:-1] = np.minimum(np.sqrt(inverse_ratio) + inverse_ratio, 1) * _ALWAYS
+    return thresholds[: np.flatnonzero(thresholds < _ALWAYS).max(initial=-1) + 2]
+
+
+def noise_table(counts: NDArray[np.int64], exponent: float) -> NDArray[np.uint32]:
+    """Draws each word that occurs in proportion to count ** exponent."""
+    return alias_table(np.where(counts > 0, np.maximum(counts, 1.0) ** exponent, 0.0))

@@ -1,0 +1,64 @@
+"""Allocating weights, and carrying earlier ones into a new vocabulary."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec.errors import OutOfMemoryError
+from fastvec.models._options import TrainingOptions
+from fastvec.models._trainer import Learned
+
+Matrix = NDArray[np.float32]
+
+_LINE_FLOATS = 16
+_HUGE_PAGE_BYTES = 1 << 21
+
+
+def padded(dim: int) -> int:
+    """The floats in a row that is padded to whole cache lines."""
+    return -(-dim // _LINE_FLOATS) * _LINE_FLOATS
+
+
+def check_fits(size_bytes: int, rows: int, dim: int) -> None:
+    """Refuse a model that the system would promise memory for and then kill."""
+    if hasattr(os, "sysconf") and size_bytes > (total := os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")):
+        raise OutOfMemoryError(
+            f"a model of {rows:,} rows and {dim:,} dimensions needs {size_bytes / 1e9:,.1f} GB of memory, but this "
+            f"machine has {total / 1e9:,.1f} GB; lower dim or max_vocab, or raise min_count"
+        )
+
+
+def aligned_zeros(rows: int, width: int) -> Matrix:
+    """A zero matrix that starts on a cache line or, if large, on a huge page (NumPy asks the system for those)."""
+    size_bytes = rows * width * 4
+    alignment = _HUGE_PAGE_BYTES if size_bytes >= _HUGE_PAGE_BYTES else 64
+    try:
+        raw = np.zeros(size_bytes + alignment, np.uint8)
+    except MemoryError as cause:
+        raise OutOfMemoryError(
+            f"not enough memory for {size_bytes / 1e9:,.2f} GB of weights; lower dim or max_vocab, or raise min_count"
+        ) from cause
+    start = -raw.ctypes.data % alignment
+    return raw[start : start + size_bytes].view(np.float32).reshape(rows, width)
+
+
+def known_words(options: TrainingOptions, previous: Learned | None) -> dict[str, int] | None:
+    """The words that stay in the vocabulary whatever the corpus holds, with their counts so far."""
+    if previous is not None and previous.counts is not None:
+        return dict(zip(previous.words, previous.counts.tolist(), strict=True))
+    source = previous if previous is not None else options.initial
+    return None if source is None else dict.fromkeys(source.words, 0)
+
+
+def rows_of(words: Sequence[str], vocabulary: Sequence[str]) -> NDArray[np.int64]:
+    """The row in `vocabulary` of each of `words`, all of which it holds."""
+    row = {word: index for index, word in enumerate(vocabulary)}
+    return np.fromiter(map(row.__getitem__, words), np.int64, len(words))
+
+
+def all_finite(array: NDArray[Any]) -> bool:
+    # The extremes carry any NaN, and need no temporary array.
+    return array.size == 0 or bool(np.isfinite(array.min()) and np.isfinite(array.max()))

@@ -1,0 +1,97 @@
+"""Skip-gram and CBOW."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastvec._checks import check_int
+from fastvec._kernels.pooling import sum_rows
+from fastvec._team import Team
+from fastvec.corpus._encode import encode
+from fastvec.corpus._subwords import Subwords, ngram_buckets
+from fastvec.errors import OptionError
+from fastvec.formats._contents import Extras
+from fastvec.models._huffman import is_tree, word_probabilities
+from fastvec.models._model import Model
+from fastvec.models._trainer import Learned, Trainer
+from fastvec.models._weights import known_words
+from fastvec.models._word2vec_options import CBOWOptions, Word2VecOptions
+from fastvec.models._word2vec_trainer import Word2VecTrainer
+from fastvec.vectors import Vectors
+
+
+class _Word2Vec(Model[Word2VecOptions]):
+    _averages_context: ClassVar[bool]
+
+    def context_words(self, word: str, topn: int | None = None) -> list[tuple[str, float]]:
+        """The probability that the model gives each word near `word`, highest first; all of them sum to 1."""
+        if self._options.loss == "negative":
+            raise OptionError("negative sampling gives no probabilities; train with loss='hierarchical' or 'softmax'")
+        limit = None if topn is None else check_int("topn", topn, 1)
+        learned = self._require_learned()
+        scores = (learned.arrays["outputs"] @ self.vectors[word]).astype(np.float64)
+        if self._options.loss == "hierarchical":
+            probabilities = word_probabilities(learned.arrays["tree"], scores)
+        else:
+            probabilities = np.exp(scores - np.logaddexp.reduce(scores))
+        best = np.argsort(-probabilities, kind="stable")[:limit]
+        return [(learned.words[row], float(probabilities[row])) for row in best]
+
+    @contextmanager
+    def _prepare(
+        self, corpus: Any, options: Word2VecOptions, previous: Learned | None, team: Team
+    ) -> Iterator[Trainer]:
+        known, phrases = known_words(options, previous), previous.phrases if previous else None
+        with encode(corpus, options, known=known, phrases=phrases, team=team) as encoded:
+            yield Word2VecTrainer(encoded, options, self._averages_context, previous, team)
+
+    def _word_vectors(self, learned: Learned) -> Vectors:
+        options, matrix, subwords = self._options, learned.arrays["inputs"], None
+        if options.subwords:
+            ngrams, bucket_ids = learned.arrays["ngrams"], learned.arrays["bucket_ids"]
+            subwords = Subwords(*options.subwords, options.buckets, ngrams, bucket_ids)
+            offsets, ids = ngram_buckets(learned.words, *options.subwords, options.buckets)
+            matrix = matrix + sum_rows(ngrams, np.searchsorted(bucket_ids, ids), offsets)
+            matrix /= np.diff(offsets)[:, None] + 1
+        extras = Extras(learned.tokenizer, learned.phrases, subwords)
+        return Vectors._assemble(learned.words, matrix, learned.counts, extras)
+
+    def _context_vectors(self, learned: Learned) -> Vectors:
+        if self._options.loss == "hierarchical":
+            raise OptionError("with loss='hierarchical' the output vectors belong to tree nodes, not to words")
+        extras = Extras(learned.tokenizer, learned.phrases)
+        return Vectors._assemble(learned.words, learned.arrays["outputs"], learned.counts, extras)
+
+    def _is_whole(self, learned: Learned) -> bool:
+        options, arrays, size = self._options, learned.arrays, len(learned.words)
+        hierarchical = options.loss == "hierarchical"
+        rows = {"inputs": size, "outputs": size - hierarchical}
+        if options.subwords:
+            used = np.unique(ngram_buckets(learned.words, *options.subwords, options.buckets)[1])
+            rows["ngrams"] = len(used) if np.array_equal(used, arrays["bucket_ids"]) else -1
+        return (
+            all(arrays[name].shape == (n, options.dim) and arrays[name].dtype == np.float32 for name, n in rows.items())
+            and (is_tree(arrays["tree"], size) if hierarchical else "tree" not in arrays)
+            and ("frozen" not in arrays or arrays["frozen"].shape == (size,))
+        )
+
+
+class SkipGram(_Word2Vec):
+    """Learns vectors by predicting each word from each of its neighbours (Mikolov et al. 2013).
+
+    Options go to the constructor and text to `fit`; docs/training.md lists them.
+    """
+
+    _name = "skipgram"
+    _options_type = Word2VecOptions
+    _averages_context = False
+
+
+class CBOW(_Word2Vec):
+    """Learns vectors by predicting each word from the mean of its neighbours. It takes the options of `SkipGram`."""
+
+    _name = "cbow"
+    _options_type = CBOWOptions
+    _averages_context = True

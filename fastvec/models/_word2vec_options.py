@@ -1,0 +1,53 @@
+"""The options of skip-gram and CBOW."""
+
+from dataclasses import dataclass
+
+from fastvec._checks import check_choice, check_flag, check_float, check_int
+from fastvec.errors import OptionError
+from fastvec.models._options import TrainingOptions
+
+LOSSES = ("negative", "hierarchical", "softmax")  # In the order of the kernels' codes.
+MAX_NEGATIVE = 10_000
+MAX_NGRAM = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Word2VecOptions(TrainingOptions):
+    negative: int = 5
+    ns_exponent: float = 0.75
+    sample: float = 1e-3
+    shrink_window: bool = True
+    deterministic: bool = False
+    loss: str = "negative"
+    subwords: tuple[int, int] | None = None
+    buckets: int = 2_000_000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(
+            negative=check_int("negative", self.negative, 1, MAX_NEGATIVE),
+            ns_exponent=check_float("ns_exponent", self.ns_exponent, -10, 10),
+            sample=check_float("sample", self.sample, 0, 1),
+            shrink_window=check_flag("shrink_window", self.shrink_window),
+            deterministic=check_flag("deterministic", self.deterministic),
+            loss=check_choice("loss", self.loss, LOSSES),
+            buckets=check_int("buckets", self.buckets, 1, 2**31 - 1),
+        )
+        if self.subwords is not None:
+            if not isinstance(self.subwords, tuple | list) or len(self.subwords) != 2:
+                raise OptionError(f"subwords must be the shortest and longest n-gram, as (3, 6), not {self.subwords!r}")
+            shortest = check_int("the shortest n-gram of subwords", self.subwords[0], 1, MAX_NGRAM)
+            longest = check_int("the longest n-gram of subwords", self.subwords[1], shortest, MAX_NGRAM)
+            self._set(subwords=(shortest, longest))
+            if self.initial is not None:
+                raise OptionError("initial= and subwords= cannot be combined; use update() on a model with subwords")
+        if self.backend == "numba" and (self.loss != "negative" or self.subwords):
+            lacking = "subwords" if self.subwords else f"loss={self.loss!r}"
+            raise OptionError(f"backend='numba' does not have {lacking}; use backend='native'")
+        if self.deterministic and self.distributed:
+            raise OptionError("deterministic=True and distributed=True cannot be combined")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CBOWOptions(Word2VecOptions):
+    learning_rate: float = 0.05

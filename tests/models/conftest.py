@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import fastvec
+
+TOPICS, TOPIC_WORDS = 6, 12
+
+# A new trainer joins the contract suite by adding a line here.
+TRAINERS = {
+    "skipgram": ("SkipGram", {"sample": 0}),
+    "cbow": ("CBOW", {"sample": 0}),
+    "skipgram-numba": ("SkipGram", {"sample": 0, "backend": "numba"}),
+    "cbow-numba": ("CBOW", {"sample": 0, "backend": "numba"}),
+    "hierarchical": ("SkipGram", {"sample": 0, "loss": "hierarchical"}),
+    "softmax": ("SkipGram", {"sample": 0, "loss": "softmax"}),
+    "deterministic": ("SkipGram", {"sample": 0, "deterministic": True}),
+    "glove": ("GloVe", {"epochs": 25}),
+    "glove-numba": ("GloVe", {"epochs": 25, "backend": "numba"}),
+}
+
+
+@pytest.fixture(params=TRAINERS)
+def make(request):
+    """Builds a small model of each kind."""
+    name, options = TRAINERS[request.param]
+    return lambda **changes: getattr(fastvec, name)(**{"dim": 20, "epochs": 3, "threads": 1, **options, **changes})
+
+
+@pytest.fixture(scope="session")
+def topic_lines():
+    """Lines that each keep to one topic; the word t2w5 belongs to topic 2."""
+
+    def generate(count=1500, topics=range(TOPICS), seed=0):
+        random = np.random.default_rng(seed)
+        return [
+            " ".join(f"t{topic}w{word}" for word in random.integers(TOPIC_WORDS, size=10))
+            for topic in random.choice(topics, count)
+        ]
+
+    return generate
+
+
+@pytest.fixture(scope="session")
+def lines(topic_lines):
+    return topic_lines()
+
+
+@pytest.fixture(scope="session")
+def text_file(lines, tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "topics.txt"
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+@pytest.fixture(scope="session")
+def purity():
+    """The share of words whose nearest neighbour has their topic; about 1/6 for untrained vectors."""
+
+    def measure(vectors, words=None):
+        return np.mean([vectors.most_similar(word, topn=1)[0][0][:2] == word[:2] for word in words or vectors.words])
+
+    return measure

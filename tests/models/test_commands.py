@@ -1,0 +1,71 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import fastvec
+
+
+@pytest.mark.parametrize("model", ["skipgram", "cbow", "glove"])
+def test_train_gives_what_the_api_gives(cli, text_file, tmp_path, model):
+    output = tmp_path / "v.safetensors"
+    flags = ["--model", model, "--dim", 12, "--window", "3,1", "--threads", 1, "--seed", 4]
+    result = cli("train", "-", "-o", output, *flags, input=text_file.read_text())
+    assert (result.code, result.err) == (0, "")
+    expected = fastvec.train(text_file, model, dim=12, window=(3, 1), threads=1, seed=4)
+    assert np.array_equal(fastvec.load(output).matrix, expected.matrix)
+    facts = json.loads(cli("info", output, "--json").out)
+    assert (facts["format"], facts["words"], facts["dim"], facts["tokenizer"]) == ("native", 72, 12, "whitespace")
+
+
+def test_train_updates_a_saved_model_and_tunes_given_vectors(cli, text_file, tmp_path):
+    first, second, third, model = (tmp_path / name for name in ("a.vec", "b.vec", "c.vec", "model"))
+    cli("train", text_file, "-o", first, "--dim", 8, "--no-shrink-window", "--save-model", model)
+    updated = cli("train", text_file, text_file, "-o", second, "--update", model, "--epochs", 1, "--json")
+    assert [epoch["words"] for epoch in json.loads(updated.out)["history"]] == [15_000] * 5 + [30_000]
+    cli("train", text_file, "-o", third, "--initial", first, "--freeze")
+    assert third.read_text() == first.read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.txt", "-o", "v.txt"], "absent.txt"),
+        (["absent.txt", "-o", "absent/v.txt"], "cannot write"),
+        (["absent.txt", "-o", "v.docx"], "docx"),
+        (["text.txt", "-o", "text.txt"], "overwritten"),
+        (["text.txt", "-o", "v.txt"], "min_count"),
+        (["text.txt", "-o", "v.txt", "--dim", "0"], "dim"),
+        (["text.txt", "-o", "v.txt", "--dim", "many"], "--dim"),
+        (["text.txt", "-o", "v.txt", "--window", "wide"], "--window"),
+        (["text.txt", "-o", "v.txt", "--model", "bert"], "bert"),
+        (["text.txt", "-o", "v.txt", "--model", "glove", "--negative", "3"], "negative"),
+        (["text.txt"], "--output"),
+    ],
+)
+def test_a_mistake_is_one_line(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.txt").write_text("too little text\n")
+    result = cli("train", *arguments)
+    assert result.code != 0 and result.out == ""
+    assert message in result.err and result.err.count("\n") == 1
+    assert os.listdir(tmp_path) == ["text.txt"]
+
+
+def test_demo_finds_sensible_neighbours(cli):
+    result = json.loads(cli("demo", "--json").out)
+    assert result["words"] > 500_000
+    assert {"year", "day"} & set(result["neighbours"]["month"])
+
+
+@pytest.mark.parametrize(("name", "works"), [("portable", True), ("mmx", False)])
+def test_the_environment_forces_an_instruction_set(name, works):
+    command = [sys.executable, "-m", "fastvec", "info", "--json"]
+    run = subprocess.run(command, env=os.environ | {"FASTVEC_ISA": name}, capture_output=True, text=True)
+    if works:
+        assert json.loads(run.stdout)["instruction_set"] == name
+    else:
+        assert run.returncode == 1 and run.stderr.startswith("fastvec: error: FASTVEC_ISA")

@@ -1,0 +1,68 @@
+"""Word2vec over real MPI ranks."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fastvec
+
+
+@pytest.fixture
+def ranks(program):
+    beside = Path(sys.executable).with_name("mpiexec")
+    mpiexec = beside if beside.exists() else program("mpiexec")
+
+    def run(count, *arguments):
+        command = [mpiexec, "-n", count, sys.executable, *arguments]
+        return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
+
+    return run
+
+
+@pytest.mark.parametrize(("count", "model", "threads"), [(1, "skipgram", 1), (2, "skipgram", 2), (3, "cbow", 1)])
+def test_ranks_share_one_file(ranks, text_file, tmp_path, purity, count, model, threads):
+    options = ["--model", model, "--dim", 20, "--sample", 0, "--epochs", 2, "--threads", threads, "--json"]
+    run = ranks(count, "-m", "fastvec", "train", text_file, "-o", tmp_path / "v.txt", "--distributed", *options)
+    assert run.returncode == 0, run.stderr
+    history = json.loads(run.stdout)["history"]
+    assert [(epoch["words"], epoch["sent_bytes"] > 0) for epoch in history] == [(15_000, count > 1)] * 2
+    vectors = fastvec.load(tmp_path / "v.txt")
+    assert list(vectors.words) == list(fastvec.train(text_file, dim=1, epochs=1).words)
+    assert purity(vectors) == 1
+
+
+FAILING_RUN = """
+import sys, fastvec
+from mpi4py import MPI
+
+corpus, folder, fail = sys.argv[1:]
+rank, seen = MPI.COMM_WORLD.rank, []
+
+def watch(model):
+    seen.append(len(model.history))
+    if fail == "yes" and rank == 1 and len(model.history) == 2:
+        raise RuntimeError("rank one is broken")
+
+model = fastvec.SkipGram(dim=20, epochs=3, sample=0, threads=1, distributed=True, callbacks=[watch],
+                         checkpoint=folder + "/run", checkpoint_every=0 if fail == "yes" else 600).fit(corpus)
+assert seen == [2, 3], seen
+model.vectors.save(f"{folder}/{rank}.safetensors")
+"""
+
+
+def test_a_failing_rank_ends_the_job_and_the_checkpoint_resumes_it(ranks, text_file, tmp_path, purity):
+    failed = ranks(2, "-c", FAILING_RUN, text_file, tmp_path, "yes")
+    assert failed.returncode != 0 and "rank one is broken" in failed.stderr
+    resumed = ranks(2, "-c", FAILING_RUN, text_file, tmp_path, "no")
+    assert resumed.returncode == 0, resumed.stderr
+    assert (tmp_path / "0.safetensors").read_bytes() == (tmp_path / "1.safetensors").read_bytes()
+    assert purity(fastvec.load(tmp_path / "0.safetensors")) == 1
+
+
+def test_an_unwritable_output_ends_every_rank(ranks, text_file, tmp_path):
+    run = ranks(2, "-m", "fastvec", "train", text_file, "-o", tmp_path / "absent/v.txt", "--distributed")
+    assert run.returncode != 0
+    assert "cannot write" in run.stderr and "Traceback" not in run.stderr

@@ -1,0 +1,223 @@
+"""The kernels against plain float64 arithmetic."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastvec import _kernels
+from fastvec._kernels import merge, word2vec
+from fastvec._kernels.word2vec_plan import HIERARCHICAL, NEGATIVE, SOFTMAX, Plan, Weights
+from fastvec.models._huffman import build_tree, grow_tree, word_paths, word_probabilities
+from fastvec.models._sampling import keep_thresholds, noise_table
+from fastvec.models._weights import padded
+
+END, WORDS, RATE = 0xFFFFFFFF, 40, 0.05
+NOISE_WORD = 3
+both_backends = pytest.mark.parametrize("backend", _kernels.BACKENDS)
+
+
+def make_plan(ids, **changes):
+    no_rows, no_starts = np.zeros(0, np.uint32), np.zeros(1, np.int64)
+    plan = Plan(
+        ids=np.array(ids, np.uint32),
+        keep=np.array([END], np.uint32),
+        noise=np.array([[0, NOISE_WORD]] * WORDS, np.uint32),
+        path_starts=no_starts,
+        paths=no_rows,
+        part_starts=no_starts,
+        parts=no_rows,
+        frozen=np.zeros(0, np.uint8),
+        **dict(dim=8, left=2, right=2, shrink=False, cbow=False, loss=NEGATIVE, negative=1),
+        **dict(most_outputs=WORDS, most_parts=3),
+    )
+    plan.ids.flags.writeable = False
+    return plan._replace(**changes)
+
+
+def random_weights(dim, hot=0):
+    inputs, outputs = np.zeros((2, WORDS, padded(dim)), np.float32)
+    inputs[:, :dim], outputs[:, :dim] = np.random.default_rng(dim).normal(0, dim**-0.25, (2, WORDS, dim))
+    return Weights(inputs, outputs, inputs[:hot].copy(), outputs[:hot].copy())
+
+
+def train(plan, weights, backend="native", rate=RATE, span=None):
+    return _kernels.load("word2vec", backend).train_piece(plan, weights, *(span or (0, len(plan.ids))), 7, rate, rate)
+
+
+def windows(plan):
+    line = []
+    for word in plan.ids.tolist():
+        if word != END:
+            line.append(word)
+            continue
+        for at, centre in enumerate(line):
+            if context := line[max(0, at - plan.left) : at] + line[at + 1 : at + 1 + plan.right]:
+                yield centre, context
+        line = []
+
+
+def step(x, outputs, rows, labels, softmax):
+    scores = x @ outputs[rows].T
+    if softmax:
+        log_p = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+        loss = -(log_p @ labels).sum()
+    else:
+        log_p = -np.logaddexp(0, -scores)
+        loss = (np.logaddexp(0, scores) - labels * scores).sum()
+    g = RATE * (labels - np.exp(log_p))
+    change = g @ outputs[rows]
+    np.add.at(outputs, rows, g.T @ x)
+    x += change
+    return loss
+
+
+def reference(plan, weights, inputs_at_once=12):
+    inputs, outputs, loss = weights.inputs.astype(float), weights.outputs.astype(float), 0.0
+    for centre, context in windows(plan):
+        if plan.loss == SOFTMAX:
+            rows, labels = np.arange(WORDS), np.arange(WORDS) == centre
+        elif plan.loss == HIERARCHICAL:
+            rows, labels = np.divmod(plan.paths[plan.path_starts[centre] : plan.path_starts[centre + 1]], 2)
+        else:
+            rows = np.array([centre] + [NOISE_WORD] * plan.negative * (centre != NOISE_WORD))
+            labels = np.arange(len(rows)) == 0
+        before = inputs[context].mean(0, keepdims=True) if plan.cbow else inputs[context]
+        x, size = before.copy(), WORDS if plan.loss == SOFTMAX else 6
+        for j in range(0, len(rows), size):
+            for i in range(0, len(x), inputs_at_once):
+                block = x[i : i + inputs_at_once]
+                loss += step(block, outputs, rows[j : j + size], 1.0 * labels[j : j + size], plan.loss == SOFTMAX)
+        inputs[context] += x - before
+    return inputs, outputs, loss
+
+
+def assert_agrees(plan, backend="native", **how):
+    weights = random_weights(plan.dim)
+    inputs, outputs, loss = reference(plan, weights, **how)
+    assert train(plan, weights, backend)[2] == pytest.approx(loss, rel=1e-4)
+    # float32 rounding over some hundreds of steps; one step moves a weight by about 1e-2.
+    np.testing.assert_allclose(weights.inputs, inputs, atol=5e-5)
+    np.testing.assert_allclose(weights.outputs, outputs, atol=5e-5)
+
+
+TEXT = [*range(25), END, 30, END, *range(39, 30, -1), END]
+
+
+@given(
+    dim=st.integers(1, 130) | st.just(300),
+    reach=st.tuples(st.integers(0, 9), st.integers(1, 9)),
+    negative=st.integers(1, 20),
+    cbow=st.booleans(),
+    loss=st.sampled_from([NEGATIVE, HIERARCHICAL, SOFTMAX]),
+)
+def test_native_steps_match_float64(isa, dim, reach, negative, cbow, loss):
+    starts, paths = word_paths(build_tree(np.int64(1.5 ** np.arange(WORDS, 0, -1) ** 0.8)))
+    options = dict(dim=dim, left=reach[0], right=reach[1], negative=negative, cbow=cbow, loss=loss)
+    assert_agrees(make_plan(TEXT, path_starts=starts, paths=paths, **options))
+
+
+@pytest.mark.parametrize("cbow", [False, True])
+def test_numba_steps_match_float64(cbow):
+    assert_agrees(make_plan(TEXT, dim=21, left=3, right=1, cbow=cbow), "numba", inputs_at_once=1)
+
+
+def test_hot_rows_stand_in_for_the_first_rows(isa):
+    plan, plain, split = make_plan(TEXT), random_weights(8), random_weights(8, hot=10)
+    train(plan, plain), train(plan, split)
+    assert np.array_equal(np.vstack([split.hot_inputs, split.inputs[10:]]), plain.inputs)
+    assert np.array_equal(np.vstack([split.hot_outputs, split.outputs[10:]]), plain.outputs)
+    assert np.array_equal(split.inputs[:10], random_weights(8).inputs[:10])
+
+
+def test_each_part_of_a_word_gets_the_words_whole_change(isa):
+    parts, starts = np.arange(24, dtype=np.uint32), np.arange(0, 25, 3)
+    plan, weights = make_plan([*range(8), END]), random_weights(8)
+    before = weights.inputs.copy()
+    before_means = np.resize(before[:24].reshape(8, 3, -1).mean(1), before.shape)
+    means, outputs, _ = reference(plan, weights._replace(inputs=before_means))
+    train(plan._replace(parts=parts, part_starts=starts), weights)
+    np.testing.assert_allclose((weights.inputs - before)[:24], np.repeat((means - before_means)[:8], 3, 0), atol=1e-5)
+    np.testing.assert_allclose(weights.outputs, outputs, atol=1e-5)
+
+
+@both_backends
+@given(lengths=st.lists(st.integers(1, 40), min_size=1, max_size=6), size=st.integers(1, 50), thinned=st.booleans())
+def test_cutting_into_pieces_loses_no_word_or_pair(backend, lengths, size, thinned):
+    ids = [word for length in lengths for word in [*range(length), END]]
+    plan = make_plan(ids, left=3, right=2, keep=np.array([END // 3] * 20 * thinned + [END], np.uint32))
+    spans = [(start, min(start + size, len(ids))) for start in range(0, len(ids), size)]
+    words, pairs, loss = np.sum([train(plan, random_weights(8), backend, 0.0, span) for span in spans], axis=0)
+    assert (words, pairs, loss) == pytest.approx(train(plan, random_weights(8), backend, 0.0), rel=1e-5)
+    assert words == sum(lengths)
+    assert thinned or pairs == sum(len(context) for _, context in windows(plan))
+
+
+@both_backends
+def test_noise_follows_count_to_the_three_quarters(backend):
+    counts = np.array([0, *(10_000 // np.arange(1, WORDS))])
+    plan = make_plan([0] * 20_000 + [END], noise=noise_table(counts, 0.75), left=1, right=0, negative=10)
+    weights = random_weights(8)
+    weights.inputs[:], weights.outputs[:] = 1, 0
+    train(plan, weights, backend, 2**-30)  # So small a rate that each draw moves its row alike.
+    drawn = -weights.outputs[1:, 0] * 2**31
+    expected = counts[1:] ** 0.75 / (counts**0.75).sum() * 199_990
+    assert np.all(np.abs(drawn - expected) < 4 * np.sqrt(expected))
+
+
+@both_backends
+def test_reach_is_uniform_and_frequent_words_are_thinned(backend):
+    ids = [0] * 100_000 + [END]
+    assert train(make_plan(ids, left=5, right=5, shrink=True), random_weights(8), backend, 0.0)[1] == pytest.approx(
+        600_000, rel=0.01
+    )
+    keep = keep_thresholds(np.array([100, 1, 1] + [1] * 898), 1e-3)  # r = 100, so 11 in 100 stay.
+    kept = train(make_plan(ids, keep=keep, cbow=True), random_weights(8), backend, 0.0)[1]
+    assert kept == pytest.approx(11_000, rel=0.03)
+
+
+@given(st.lists(st.integers(0, 10**12), min_size=1, max_size=50).filter(any))
+def test_alias_table_holds_the_exact_probabilities(counts):
+    table, size = noise_table(np.array(counts), 0.75), len(counts)
+    own = table[:, 0] / 2**32
+    weights = np.array(counts) ** 0.75
+    np.testing.assert_allclose(
+        (own + np.bincount(table[:, 1], 1 - own, size)) / size, weights / weights.sum(), atol=1e-8
+    )
+
+
+def test_huffman_codes_are_the_shortest():
+    starts, _ = word_paths(build_tree(np.array([5, 45, 13, 12, 16, 9])))
+    assert np.diff(starts).tolist() == [4, 1, 3, 3, 3, 4]
+
+
+@pytest.mark.parametrize("added", [0, 1, 4])
+def test_a_grown_tree_keeps_the_old_words_odds(added):
+    random = np.random.default_rng(0)
+    old, scores, rows = build_tree(np.arange(9, 0, -1)), random.normal(size=8), random.permutation(9 + added)[:9]
+    tree, shift = grow_tree(old, rows, np.ones(9 + added, np.int64))
+    probabilities = word_probabilities(tree, np.concatenate([[0] * shift, scores, np.zeros(added - shift)]))
+    assert probabilities.sum() == pytest.approx(1)
+    np.testing.assert_allclose(probabilities[rows] * 2**shift, word_probabilities(old, scores))
+
+
+@given(dim=st.integers(1, 70), count=st.integers(1, 8), agreement=st.sampled_from([0, 1, 30]))
+def test_merging_damps_changes_that_agree(isa, dim, count, agreement):
+    random = np.random.default_rng(dim)
+    base = random.normal(size=(3, dim)).astype(np.float32)
+    copies = np.float32(base + random.normal(size=(count, 3, dim)) + agreement * random.normal(size=(3, dim)))
+    d = copies.astype(float) - base
+    total = d.sum(0)
+    expected = base + total * np.minimum(1, 1.9 * (d**2).sum((0, 2)) / (total**2).sum(1))[:, None]
+
+    apart, changes = base.copy(), np.empty((count, 3, dim + 1), np.float32)
+    for change, copy in zip(changes, copies, strict=True):
+        merge.collect_changes(change, apart, copy)
+    merge.apply_changes(changes.sum(0), apart, copies[0].copy())
+    merge.merge_rows(base, list(copies), 0, 3)
+    for merged in (apart, base, *copies):
+        np.testing.assert_allclose(merged, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_an_empty_piece_is_harmless():
+    assert word2vec.train_piece(make_plan([]), random_weights(8), 0, 0, 1, RATE, RATE) == (0, 0, 0)

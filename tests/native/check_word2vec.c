@@ -1,0 +1,73 @@
+/* Checks the word2vec steps of every instruction set that the CPU has against doubles. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "word2vec.h"
+
+enum { STRIDE = 112, ROWS = 13, LABELS = 5, TARGET = 0 };
+typedef enum { LOGISTIC, SOFTMAX, CBOW } step_kind;
+static const float RATE = 0.1f;
+
+static float x[ROWS][STRIDE], o[ROWS][STRIDE];
+static double want_x[ROWS][STRIDE], want_o[ROWS][STRIDE];
+
+static double reference(step_kind kind, int m, int n, int dim) {
+    double loss = 0;
+    for (int i = 0; i < (kind == CBOW ? 1 : m); i++) {
+        double input[STRIDE] = {0}, scores[ROWS] = {0}, total = 0;
+        for (int k = 0; k < dim; k++)
+            for (int r = 0; r < m; r++) input[k] += x[r][k] * (kind == CBOW ? 1.0 / m : r == i);
+        for (int j = 0; j < n; j++) {
+            for (int k = 0; k < dim; k++) scores[j] += input[k] * o[j][k];
+            total += exp(scores[j]);
+        }
+        for (int j = 0; j < n; j++) {
+            const int label = kind == SOFTMAX ? j == TARGET : LABELS >> j & 1;
+            const double p = kind == SOFTMAX ? exp(scores[j]) / total : 1 / (1 + exp(-scores[j]));
+            loss -= label ? log(p) : kind == SOFTMAX ? 0 : log(1 - p);
+            for (int k = 0; k < dim; k++) {
+                want_o[j][k] += RATE * (label - p) * input[k];
+                for (int r = 0; r < m; r++) want_x[r][k] += (kind == CBOW || r == i) * RATE * (label - p) * o[j][k];
+            }
+        }
+    }
+    return loss;
+}
+
+static int agrees(const word2vec_kernels *kernels, step_kind kind, int m, int n, int dim) {
+    float *inputs[ROWS], scores[GROUP_INPUTS * (ROWS + 16 + STRIDE)], mean[STRIDE], origin[STRIDE], *hidden = mean;
+    output_group group = {.count = n, .labels = LABELS & ((1u << n) - 1)};
+    loss_sum loss = {0};
+    settle_loss(&loss);
+    for (int r = 0; r < ROWS; r++) {
+        for (int k = 0; k < STRIDE; k++) {
+            want_x[r][k] = x[r][k] = k < dim ? (float)drand48() * 2 - 1 : 0;
+            want_o[r][k] = o[r][k] = k < dim ? (float)drand48() * 2 - 1 : 0;
+        }
+        inputs[r] = x[r];
+        if (r < GROUP_OUTPUTS) group.rows[r] = o[r];
+    }
+    const double want_loss = reference(kind, m, n, dim);
+    if (kind == SOFTMAX) kernels->softmax(inputs, m, o[0], n, STRIDE, TARGET, dim, RATE, scores, &loss);
+    if (kind == LOGISTIC) kernels->logistic(inputs, m, &group, &group, dim, RATE, &loss);
+    if (kind == CBOW) {
+        kernels->average(mean, origin, inputs, m, dim);
+        kernels->logistic(&hidden, 1, &group, &group, dim, RATE, &loss);
+        kernels->spread(mean, origin, inputs, m, dim);
+    }
+    for (int r = 0; r < ROWS; r++)
+        for (int k = 0; k < STRIDE; k++)
+            if (!(fabs(x[r][k] - want_x[r][k]) + fabs(o[r][k] - want_o[r][k]) < 2e-5)) return 0;
+    return fabs(settle_loss(&loss) - want_loss) < 1e-3;
+}
+
+int main(void) {
+    static const int dims[] = {1, 7, 50, 100}, heights[] = {1, 2, 5, GROUP_INPUTS};
+    for (int isa = 0; isa < FV_ISA_COUNT; isa++)
+        for (int shape = 0; fv_cpu_has(isa) && shape < 16; shape++)
+            for (int n = 1; n <= GROUP_OUTPUTS; n++)
+                for (step_kind kind = LOGISTIC; kind <= CBOW; kind++)
+                    if (!agrees(word2vec_for(isa), kind, heights[shape / 4], kind == SOFTMAX ? n + 7 : n, dims[shape % 4]))
+                        return printf("set %d, step %d, shape %d, %d outputs is wrong\n", isa, kind, shape, n), 1;
+    return 0;
+}
