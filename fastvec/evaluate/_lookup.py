@@ -13,7 +13,7 @@ TOP = 300_000
 
 
 class Lookup:
-    """The first `top` words. Of those that differ only in case, the first, which is the most frequent, stands for all."""
+    """The first `top` words. Of those that differ only in case, the first, the most frequent, stands for all."""
 
     def __init__(self, vectors: Vectors, top: int | None, fold_case: bool) -> None:
         if not isinstance(vectors, Vectors):

@@ -92,7 +92,7 @@ def _read_lines(source: StrPath, encoding: str) -> tuple[str, str, list[tuple[in
 
 
 def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
-    """Cells, by the first separator that gives most lines enough columns; other lines are split at blanks."""
+    """Cells, by the first separator that gives most lines enough columns, or else by blanks. Empty columns go."""
     sample = [line for _, line in lines[:100]]
     separator = next(
         (s for s in "\t;,|" if 2 * sum(line.count(s) >= columns - 1 for line in sample) >= len(sample)), ""
@@ -100,7 +100,7 @@ def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
     rows = []
     for number, line in lines:
         cells: Iterable[str]
-        if not separator or line.count(separator) < columns - 1 and separator == "\t" or separator not in line:
+        if not separator or line.count(separator) < (columns - 1 if separator == "\t" else 1):
             cells = re.findall(r"[^ \t]+", line)
         else:
             try:
@@ -111,15 +111,13 @@ def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
         while stripped and not stripped[-1]:
             stripped.pop()
         rows.append((number, stripped))
-    return rows
+    used = {i for _, cells in rows for i, cell in enumerate(cells) if cell}
+    return [(number, [cell for i, cell in enumerate(cells) if i in used]) for number, cells in rows]
 
 
 def _parse_pairs(name: str, where: str, lines: list[tuple[int, str]]) -> Pairs:
     rows = _split(where, lines, 3)
-    header: list[str] = []
-    if len(first := rows[0][1]) >= 3 and not any(map(_FAILED_NUMBER.fullmatch, (first[2], first[-1]))):
-        if not any(map(_NUMBER.fullmatch, first[2:])) or first[0].lower() == "word":
-            header = [re.sub(r"[\W_]", "", cell.lower()) for cell in rows.pop(0)[1]]
+    header = [re.sub(r"[\W_]", "", cell.lower()) for cell in rows.pop(0)[1]] if _is_header(rows[0][1]) else []
     if not rows:
         raise FormatError(f"{where}, line {lines[0][0]}: expected two words and a rating, and found no rating")
     left, right, column = _find_columns(where, header, rows)
@@ -140,6 +138,13 @@ def _parse_pairs(name: str, where: str, lines: list[tuple[int, str]]) -> Pairs:
     return Pairs(name, words, ratings)
 
 
+def _is_header(cells: list[str]) -> bool:
+    """A first row is a header unless it has a rating, even a broken one."""
+    if re.sub(r"[\W_]", "", "".join(cells).lower()).startswith("word1word2"):
+        return not _NUMBER.fullmatch(cells[-1])
+    return len(cells) >= 3 and not _FAILED_NUMBER.fullmatch(cells[2]) and not any(map(_NUMBER.fullmatch, cells))
+
+
 def _find_columns(where: str, header: list[str], rows: list[Row]) -> tuple[int, int, int]:
     """Those of the two words and of the rating: by name where there is a header, and otherwise by content."""
     sample = [cells for _, cells in rows[:100]]
@@ -148,7 +153,7 @@ def _find_columns(where: str, header: list[str], rows: list[Row]) -> tuple[int, 
         i for i in range(width) if 2 * sum(bool(_NUMBER.fullmatch(c[i])) for c in sample if len(c) > i) > len(sample)
     ]
     if width <= 3:
-        return (1, 2, 0) if numeric == [0] else (0, 1, 2)
+        return {(0,): (1, 2, 0), (1,): (0, 2, 1)}.get(tuple(numeric), (0, 1, 2))
     named = "word1" in header and "word2" in header
     left, right = (header.index("word1"), header.index("word2")) if named else (0, 1)
     if not named and 0 in numeric and 2 not in numeric:  # A column of row numbers.
@@ -164,7 +169,7 @@ def _find_columns(where: str, header: list[str], rows: list[Row]) -> tuple[int, 
 
 
 def _parse_questions(name: str, where: str, lines: list[tuple[int, str]]) -> Questions:
-    titles = {number: line for number, line in lines if re.match(r'[ \t"]*:(?:[ \t]|[^ \t]*$)', line)}
+    titles = {number: line for number, line in lines if re.match(r'[ \t"]*:(?:[ \t]|[^ \t]*[ \t]*$)', line)}
     rows = dict(_split(where, [line for line in lines if line[0] not in titles], 4))
     if not rows:
         raise FormatError(f"{where} holds no questions")

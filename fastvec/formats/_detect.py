@@ -48,7 +48,8 @@ def detect(source: Source) -> str:
         raise FormatError(f"{source.name} is empty")
     header = parse_header(lines[0])
     rows = lines[1:] if header else lines
-    if 2 * sum(layout.ends_in_numbers(row[-200:], 1) for row in rows) > len(rows) and not re.search(_CONTROL, lines[0]):
+    numeric = 2 * sum(layout.ends_in_numbers(row[-200:], 1) for row in rows) > len(rows)
+    if numeric and not re.search(_CONTROL, lines[0]):  # An archive of text has a binary start.
         return "text"
     head = bytes(data[:4096])
     if header:
@@ -56,7 +57,7 @@ def detect(source: Source) -> str:
     for pattern, explanation in _FOREIGN:
         if re.match(pattern, head):
             raise FormatError(f"{source.name} is {explanation}")
-    if re.search(_CONTROL, head):
+    if not numeric and re.search(_CONTROL, head):
         raise FormatError(f"{source.name} is binary data in no vector format that fastvec reads")
     return "text"
 
@@ -66,5 +67,5 @@ def _looks_binary(body: bytes, dim: int) -> bool:
         return True
     if b"\xef\xbf\xbd" in body.partition(b" ")[2][: 4 * dim].decode(errors="replace").encode():
         return True
-    # A few floats can all be printable. Their last byte, the exponent, is then still no digit.
-    return dim < 16 and bool(re.fullmatch(rb"(?s)(?:[^ \n]++ (?:...[:-F\xba-\xc6]){%d}\n?+)++" % dim, body))
+    # A few floats can all be printable. Their last byte, the exponent, is a digit only below 0.001.
+    return dim < 16 and bool(re.fullmatch(rb"(?s)(?:[^ \n]++ (?:...[^\d\s.]){%d}\n?+)++" % dim, body))

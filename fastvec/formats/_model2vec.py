@@ -11,6 +11,8 @@ from fastvec.formats._contents import Contents
 from fastvec.formats._words import encode_words
 
 _UNKNOWN = "[UNK]"
+_WORD = "[\\p{L}\\p{N}][\\p{L}\\p{N}\\p{M}\u200c\u200d]*"
+_PATTERNS = {"whitespace": r"[^ \t\n\r\f\v]+", "words": _WORD}
 
 
 def model2vec_files(contents: Contents) -> dict[str, Callable[[BinaryIO], object]]:
@@ -42,11 +44,8 @@ def model2vec_files(contents: Contents) -> dict[str, Callable[[BinaryIO], object
 def _splitting(contents: Contents) -> dict[str, Any]:
     """The steps of the tokenizers library that come nearest to how `embed` splits text for these vectors."""
     name = contents.extras.tokenizer
-    if name == "whitespace":
-        pattern, lower = r"[^ \t\n\r\f\v]+", False
-    else:
-        pattern = r"[\p{L}\p{N}\p{M}_]+(?:['’][\p{L}\p{N}\p{M}_]+)*"
-        lower = name == "words" or all(word == word.lower() for word in contents.words)
+    pattern = _PATTERNS.get(name or "", f"{_WORD}(?:[-'\u2019._]{_WORD})*")
+    lower = name == "words" or (name is None and all(word == word.lower() for word in contents.words))
     return {
         "normalizer": {"type": "Lowercase"} if lower else None,
         "pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": True},

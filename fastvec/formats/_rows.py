@@ -94,21 +94,30 @@ class Rows:
                 FastvecWarning,
                 stacklevel=5,
             )
-        if len(set(words)) < len(words):
-            first: dict[str, int] = {}
-            repeats = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]
+        if repeats := _repeated_rows(words):
             warnings.warn(
-                f"{name}: {len(repeats):,} duplicate word(s), such as {repeats[0]!r}; the first row of each is kept",
+                f"{name}: {len(repeats):,} duplicate word(s), such as {words[repeats[0]]!r}; "
+                "the first row of each is kept",
                 FastvecWarning,
                 stacklevel=5,
             )
-            words, kept = list(first), np.fromiter(first.values(), np.int64)
+            kept = np.delete(np.arange(len(words)), repeats)
+            words = [words[row] for row in kept.tolist()]
             for start in range(0, len(kept), 4096):  # In place: rows only move up.
                 block = kept[start : start + 4096]
                 matrix[start : start + len(block)] = matrix[block]
             counts = None if counts is None else counts[kept]
         matrix.resize((len(words), matrix.shape[1]), refcheck=False)
         return Contents(words, matrix, counts)
+
+
+def _repeated_rows(words: list[str]) -> list[int]:
+    """Sorting the hashes is several times quicker than building a set of the words."""
+    hashes = np.fromiter(map(hash, words), np.int64, len(words))
+    ordered = np.sort(hashes)
+    suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    first: dict[str, int] = {}
+    return [row for row in suspects.tolist() if first.setdefault(words[row], row) != row]
 
 
 def first_not_finite(matrix: NDArray[np.float32]) -> int | None:

@@ -111,7 +111,8 @@ def _explain_stream_errors(name: str, remote: bool) -> Iterator[None]:
             with explain_os_errors(f"read {name}"):
                 raise
         if remote and not isinstance(cause, EOFError):
-            raise FileError(f"cannot read {name}: {' '.join(str(cause).split())}") from cause
+            reason = re.sub(r"(?<=://)[^/ ]*@|\?[^ ]*", "", " ".join(str(cause).split()))
+            raise FileError(f"cannot read {name}: {reason}") from cause
         raise FormatError(
             f"{name} cannot be decompressed ({cause}); it is cut short, damaged, or not what its suffix says"
         ) from cause

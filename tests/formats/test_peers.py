@@ -1,0 +1,120 @@
+"""Each format against its real reader or writer."""
+
+import gzip
+import random
+import subprocess
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+
+import fastvec
+from fastvec import FormatError
+from fastvec.formats._contents import Extras
+
+OPTIONS = {"word2vec-text": {}, "word2vec-binary": {"binary": True}, "glove": {"no_header": True}}
+
+
+def assert_as_gensim(vectors, theirs):
+    assert vectors.words == theirs.index_to_key
+    assert np.array_equal(vectors.matrix, theirs.vectors)
+
+
+@pytest.mark.parametrize("format", OPTIONS)
+def test_gensim_reads_ours_and_we_read_gensims(vectors, tmp_path, format):
+    vectors.save(tmp_path / "ours", format)
+    theirs = KeyedVectors.load_word2vec_format(tmp_path / "ours", **OPTIONS[format])
+    assert_as_gensim(vectors, theirs)
+    theirs.save_word2vec_format(tmp_path / "theirs", binary=format == "word2vec-binary", write_header=format != "glove")
+    assert_as_gensim(fastvec.load(tmp_path / "theirs"), theirs)
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        ("formats/crime-and-punishment.vec", "word2vec-text"),
+        ("formats/euclidean_vectors.bin", "word2vec-binary"),
+        ("formats/test_glove.txt", "glove"),
+        ("vectors/googlenews-26k.bin", "word2vec-binary"),
+        ("vectors/weat-347.txt", "word2vec-text"),
+    ],
+)
+def test_published_files_read_as_in_gensim(real_data, name, format):
+    theirs = KeyedVectors.load_word2vec_format(real_data(name), **OPTIONS[format])
+    assert_as_gensim(fastvec.load(real_data(name)), theirs)
+
+
+def test_a_gensim_pickle_is_named(tmp_path):
+    KeyedVectors(3).save(str(tmp_path / "v.kv"))
+    with pytest.raises(FormatError, match="pickle.*gensim"):
+        fastvec.load(tmp_path / "v.kv")
+
+
+def assert_as_fasttext(fasttext, path, unseen):
+    vectors = fastvec.load(path)
+    words = [*vectors.words, *unseen]
+    printed = subprocess.run(
+        [fasttext, "print-word-vectors", path], input="\n".join(words).encode(), capture_output=True, check=True
+    )
+    expected = np.array([line.split()[1:] for line in printed.stdout.splitlines()], float)
+    np.testing.assert_allclose(vectors[words], expected, rtol=1e-4, atol=1e-6)  # fastText prints five digits.
+    return vectors
+
+
+@pytest.mark.parametrize("name", ["crime-and-punishment.bin", "lee_fasttext_new.bin"], ids=["version-12", "version-11"])
+def test_published_fasttext_models_give_fasttexts_vectors(program, real_data, name):
+    assert_as_fasttext(program("fasttext"), real_data(f"formats/{name}"), ["unseenness", "日本語", "ночью", "q"])
+
+
+@pytest.mark.parametrize(
+    ("options", "unseen"),
+    [
+        ("skipgram", ["cafés", "本語", "z"]),
+        ("cbow -minn 1 -maxn 2", ["é"]),
+        ("skipgram -maxn 0", []),
+        ("supervised -wordNgrams 2", []),
+    ],
+)
+def test_freshly_trained_fasttext_models_give_fasttexts_vectors(program, tmp_path, options, unseen):
+    rng, words = random.Random(0), ["café", "日本", "a", "running", "runner", "😀"]
+    tokens = [[f"__label__{i % 2}", *rng.choices(words, k=8)] for i in range(50)]
+    (tmp_path / "text").write_text("".join(" ".join(line) + "\n" for line in tokens), "utf-8")
+    # Each of fastText's threads initialises a tenth of the matrix, and the rest would stay zero.
+    command = f"{options} -input text -output model -dim 6 -bucket 500 -thread 10 -epoch 1 -verbose 0"
+    subprocess.run([program("fasttext"), *command.split()], cwd=tmp_path, check=True)
+    vectors = assert_as_fasttext(program("fasttext"), tmp_path / "model.bin", unseen)
+    counts = {word: sum(line.count(word) for line in tokens) for word in words}
+    assert dict(zip(vectors.words, vectors.counts, strict=True)) == {**counts, "</s>": 50}
+    vectors.save(tmp_path / "v.safetensors")
+    assert np.array_equal(fastvec.load(tmp_path / "v.safetensors")[unseen], vectors[unseen])
+
+
+def test_a_fasttext_word_is_the_mean_of_its_row_and_its_ngrams(load_bytes, tiny_fasttext):
+    assert load_bytes(tiny_fasttext()).matrix.tolist() == [[1, 4], [1, 1]]
+    first = load_bytes(gzip.compress(tiny_fasttext()), "v.bin.gz", limit=1)
+    assert (first.words, first.counts.tolist(), first[["ab", "unseen"]].tolist()) == (["ab"], [7], [[1, 4], [0, 3]])
+    assert load_bytes(tiny_fasttext(version=11, model=3))["ab"].tolist() == [3, 6]
+
+
+def test_fasttext_files_that_cannot_be_read_are_named(load_bytes, tiny_fasttext):
+    with pytest.raises(FormatError, match="version 13"):
+        load_bytes(tiny_fasttext(version=13))
+    with pytest.raises(FormatError, match="quantised"):
+        load_bytes(tiny_fasttext(quantised=True))
+    for size in range(4, len(tiny_fasttext())):
+        with pytest.raises(FormatError, match=r"byte \d+: .*cut short"):
+            load_bytes(tiny_fasttext()[:size])
+
+
+@pytest.mark.parametrize("tokenizer", [None, "whitespace", "words"])
+def test_model2vec_embeds_as_we_do(tmp_path, tokenizer):
+    from model2vec import StaticModel
+
+    words = ["the", "cat", "café", "don't", "cat,", "日本", "42"] + ["[UNK]"] * (tokenizer == "whitespace")
+    matrix = np.random.default_rng(0).normal(size=(len(words), 5)).astype(np.float32)
+    vectors = fastvec.Vectors._assemble(words, matrix, None, Extras(tokenizer))
+    vectors.save(tmp_path / "model", "model2vec")
+    model = StaticModel.from_pretrained(tmp_path / "model")
+    assert np.array_equal(model.embedding, np.vstack([matrix, np.zeros(5)]))
+    texts = ["the cat", "The CAFÉ, don't 42", "cat, unknown 日本 [UNK]", "nothing known"]
+    np.testing.assert_allclose(model.encode(texts), vectors.embed(texts), atol=1e-6)  # Float32 sums.
