@@ -46,11 +46,12 @@ def test_kernel(benchmark, corpus, kernel, implementation):
 def test_numpy_baseline_learns_which_words_share_lines(tmp_path, model):
     random = np.random.default_rng(0)
     corpus = tmp_path / "topics.txt"
-    lines = [" ".join(f"{'ab'[i % 2]}{word}" for word in random.integers(60, size=20)) for i in range(1_500)]
-    corpus.write_text("\n".join(lines))
+    # One word in twenty is off topic, since GloVe learns nothing from pairs that never occur.
+    topics = np.arange(1_500)[:, None] % 2 ^ (random.random((1_500, 20)) < 0.05)
+    corpus.write_text("\n".join(" ".join(f"{'ab'[topic]}{random.integers(60)}" for topic in line) for line in topics))
     if model == "glove":
         words, counts = baselines.cooccurrence(corpus)
-        matrix = baselines.glove(counts, epochs=3)
+        matrix = baselines.glove(counts, epochs=20)
     else:
         words, matrix = baselines.word2vec(corpus, model, epochs=3)
     vectors = fastvec.Vectors(words, matrix)

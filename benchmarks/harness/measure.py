@@ -38,10 +38,12 @@ def measured(pid: int | None = None) -> Iterator[Result]:
         assert watcher.stdout
         before_mb = float(watcher.stdout.readline())
         start = time.perf_counter()
-        yield result
-        result.setdefault("seconds", time.perf_counter() - start)
-        result["peak_mb"] = float(watcher.communicate()[0])
-        result["added_mb"] = result["peak_mb"] - before_mb
+        try:
+            yield result
+            result.setdefault("seconds", time.perf_counter() - start)
+        finally:
+            peak = watcher.communicate()[0]
+    result |= {"peak_mb": float(peak), "added_mb": float(peak) - before_mb}
 
 
 def seconds(call: Callable[[], object], repeats: int = 1) -> float:

@@ -2,8 +2,11 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from data import DEFAULT_FOLDER
 
@@ -24,7 +27,11 @@ def quality(words: list[str], matrix: Any, compose: Callable[[str], Any] | None 
         scores["analogies"] = evaluate.analogies(vectors, SETS / "questions-words.txt", top=ANALOGY_WORDS).accuracy
         if compose:
             rare = _words_of(SETS / "rare-words.tsv")
-            composed = fastvec.Vectors(rare, [compose(word) for word in rare])
+            rows = np.zeros((len(rare), vectors.dim))
+            for i, word in enumerate(rare):
+                with suppress(KeyError):  # None of its n-grams was ever seen.
+                    rows[i] = compose(word)
+            composed = fastvec.Vectors(rare, rows)
             scores["rare words"] = evaluate.similarity(composed, SETS / "rare-words.tsv").spearman
     except fastvec.FastvecError as error:  # The sets are not built, or the corpus is in another language.
         print(f"quality not measured: {error}", file=sys.stderr)

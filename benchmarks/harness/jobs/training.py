@@ -40,13 +40,12 @@ def train(corpus: str, model: str, score: bool = True, **options: Any) -> Result
 def phrases(corpus: str, threads: int) -> Result:
     """Learn the phrases, join them, and encode the text: all that `phrases=True` does before training."""
     from fastvec.corpus._encode import encode
-
     from fastvec.corpus._options import CorpusOptions
 
     options = CorpusOptions(phrases=True, threads=threads, progress=False)
     with measured() as result, encode(corpus, options) as encoded:
-        words = encoded.words
-    return result | {"phrases": sum("_" in word for word in words)}
+        result["phrases"] = len(encoded.phrases.pairs)
+    return result
 
 
 def windows(corpus: str, min_count: int = 5, sample: float = 1e-3, window: int = 5, every: int = 20) -> Result:
