@@ -69,7 +69,7 @@ def analogies(
 
 def answer(lookup: Lookup, questions: Questions) -> AnalogyResult:
     rows = lookup.rows([question for section in questions.sections.values() for question in section])
-    known = (rows >= 0).all(axis=1)
+    known = rows.min(axis=1) >= 0
     correct = np.zeros(len(rows), bool)
     asked = np.flatnonzero(known)
     for start in range(0, len(asked), _QUESTIONS_AT_ONCE):

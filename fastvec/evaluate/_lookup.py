@@ -1,6 +1,7 @@
 """Finding a set's words among the vectors, as published figures do."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,9 +27,9 @@ class Lookup:
 
     def rows(self, items: Sequence[Sequence[str]]) -> NDArray[np.int64]:
         """The rows of each item's words, or -1. A phrase is also tried with underscores."""
-        keys = {word: self._fold(word) for word in {word for item in items for word in item}}
+        keys = {word: self._fold(word) for word in set(chain.from_iterable(items))}
         found = {word: self._rows.get(key, self._rows.get(key.replace(" ", "_"), -1)) for word, key in keys.items()}
-        return np.array([[found[word] for word in item] for item in items], np.int64)
+        return np.fromiter(map(found.__getitem__, chain.from_iterable(items)), np.int64).reshape(len(items), -1)
 
     def standard_rows(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """For each row, the one that stands for it; -1 stays."""

@@ -4,7 +4,6 @@ import csv
 import math
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,18 +98,20 @@ def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
     )
     rows = []
     for number, line in lines:
-        cells: Iterable[str]
         if not separator or line.count(separator) < (columns - 1 if separator == "\t" else 1):
-            cells = re.findall(r"[^ \t]+", line)
-        else:
-            try:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            except csv.Error as cause:
-                raise FormatError(f"{where}, line {number}: {cause}") from cause
-        stripped = [cell.strip(" \t\u00a0") for cell in cells]
-        while stripped and not stripped[-1]:
-            stripped.pop()
-        rows.append((number, stripped))
+            rows.append((number, list(filter(None, line.replace("\t", " ").split(" ")))))
+            continue
+        try:
+            cells = [
+                cell.strip(" \t\u00a0") for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            ]
+        except csv.Error as cause:
+            raise FormatError(f"{where}, line {number}: {cause}") from cause
+        while cells and not cells[-1]:
+            cells.pop()
+        rows.append((number, cells))
+    if not separator:
+        return rows
     used = {i for _, cells in rows for i, cell in enumerate(cells) if cell}
     return [(number, [cell for i, cell in enumerate(cells) if i in used]) for number, cells in rows]
 
@@ -153,7 +154,7 @@ def _find_columns(where: str, header: list[str], rows: list[Row]) -> tuple[int, 
         i for i in range(width) if 2 * sum(bool(_NUMBER.fullmatch(c[i])) for c in sample if len(c) > i) > len(sample)
     ]
     if width <= 3:
-        return {(0,): (1, 2, 0), (1,): (0, 2, 1)}.get(tuple(numeric), (0, 1, 2))
+        return (1, 2, 0) if numeric == [0] else (0, 2, 1) if numeric == [1] else (0, 1, 2)
     named = "word1" in header and "word2" in header
     left, right = (header.index("word1"), header.index("word2")) if named else (0, 1)
     if not named and 0 in numeric and 2 not in numeric:  # A column of row numbers.
@@ -169,7 +170,9 @@ def _find_columns(where: str, header: list[str], rows: list[Row]) -> tuple[int, 
 
 
 def _parse_questions(name: str, where: str, lines: list[tuple[int, str]]) -> Questions:
-    titles = {number: line for number, line in lines if re.match(r'[ \t"]*:(?:[ \t]|[^ \t]*[ \t]*$)', line)}
+    titles = {
+        number: line for number, line in lines if ":" in line and re.match(r'[ \t"]*:(?:[ \t]|[^ \t]*[ \t]*$)', line)
+    }
     rows = dict(_split(where, [line for line in lines if line[0] not in titles], 4))
     if not rows:
         raise FormatError(f"{where} holds no questions")

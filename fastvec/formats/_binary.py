@@ -33,7 +33,7 @@ def read_binary(source: Source, limit: int | None, encoding: str) -> Contents:
         if count:
             _check_block(source, spans[:count], rows)
         source.consume(size)
-    if source.data[:1] == b"\n":
+    if bytes(source.data[:1]) == b"\n":
         source.consume(1)
     if rows.wanted and (len(rows.words) < announced or not source.at_end or bytes(source.data).strip()):
         raise FormatError(

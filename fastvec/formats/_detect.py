@@ -4,6 +4,7 @@ import re
 
 from fastvec.errors import FormatError
 from fastvec.formats import _text_layout as layout
+from fastvec.formats._native import is_native
 from fastvec.formats._rows import parse_header
 from fastvec.formats._source import Source
 
@@ -36,10 +37,10 @@ _FOREIGN = [
 
 def detect(source: Source) -> str:
     """One of "native", "fasttext", "word2vec-binary", or "text" for both text formats."""
-    start = bytes(source.data[:9])
+    start = bytes(source.data[:4])
     if start.startswith(_FASTTEXT_MAGIC):
         return "fasttext"
-    if start[4:] == b"\0\0\0\0{":
+    if is_native(source):
         return "native"
     source.fill()  # A row may be longer than the head.
     data = source.data[3:] if start.startswith(layout.BOM) else source.data

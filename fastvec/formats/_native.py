@@ -48,6 +48,11 @@ def pack_contents(contents: Contents) -> tuple[dict[str, Any], Arrays]:
     return metadata, arrays
 
 
+def is_native(source: Source) -> bool:
+    """A safetensors file starts with the 64-bit length of its JSON header."""
+    return bytes(source.data[4:9]) == b"\0\0\0\0{"
+
+
 def read_native(source: Source, limit: int | None) -> Contents:
     with _local_file(source) as path, open_store(path, KIND, VERSION, source.name) as (metadata, arrays):
         if source.path is None:  # The temporary file is about to go.

@@ -6,6 +6,7 @@ from fastvec._checks import check_choice, check_int
 from fastvec._files import StrPath
 from fastvec.errors import OptionError
 from fastvec.formats._contents import Contents
+from fastvec.formats._native import is_native, read_native
 from fastvec.formats._source import Source, open_source
 
 READABLE = ("native", "word2vec-text", "glove", "word2vec-binary", "fasttext")
@@ -25,15 +26,13 @@ def read(
     limit = None if limit is None else check_int("limit", limit, 1)
     encoding = check_encoding(encoding)
     with open_source(path, member) as source:
-        # Each reader is imported when it is needed, so that opening a native file pays for no other.
-        if format == "native" or (format is None and source.data[4:9] == b"\0\0\0\0{"):
-            from fastvec.formats._native import read_native
-
+        if format == "native" or (format is None and is_native(source)):
             return read_native(source, limit)
         return _read_foreign(source, format, limit, encoding)
 
 
 def _read_foreign(source: Source, format: str | None, limit: int | None, encoding: str) -> Contents:
+    # These readers are imported here, so that opening a native file does not pay for them.
     from fastvec.formats._detect import detect
 
     if b" 0\n".decode(encoding, "replace") != " 0\n":  # The parser reads bytes, and needs ASCII to be itself.

@@ -92,14 +92,14 @@ class Rows:
                 f"{name}: {len(self._broken):,} word(s), such as '{self._broken[0][-60:]}', are cut in the middle of "
                 "a UTF-8 character, whose bytes are kept as escapes; if the file is not UTF-8, pass encoding=",
                 FastvecWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
         if repeats := _repeated_rows(words):
             warnings.warn(
                 f"{name}: {len(repeats):,} duplicate word(s), such as {words[repeats[0]]!r}; "
                 "the first row of each is kept",
                 FastvecWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
             kept = np.delete(np.arange(len(words)), repeats)
             words = [words[row] for row in kept.tolist()]

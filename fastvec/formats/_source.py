@@ -55,7 +55,7 @@ class Source:
 
     def end_last_line(self) -> None:
         """Supply the line feed that the last line may lack."""
-        if self.at_end and self.data[-1:] not in (b"", b"\n"):
+        if self.at_end and self.data and self.data[-1] != ord("\n"):
             held = len(self.data)
             self._buffer[:held] = self.data
             self._buffer[held] = ord("\n")
