@@ -19,7 +19,7 @@ cdef extern from "pythread.h":
     void PyThread_free_lock(PyThread_type_lock lock) nogil  # Cython declares it as needing the GIL, but it does not.
 
 cdef enum:
-    POLLS = 20000  # The other threads are at most a piece behind, which is sooner than a sleeping thread wakes.
+    POLLS = 5000  # The other threads are at most a piece behind, which is sooner than a sleeping thread wakes.
 
 cdef struct Crew:
     Work work

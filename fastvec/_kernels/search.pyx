@@ -187,7 +187,8 @@ cdef void scan_piece(void* shared, Py_ssize_t piece, int worker) noexcept nogil:
     cdef Job* job = <Job*>shared
     cdef Py_ssize_t chunks = ceil_div(job.questions, job.piece_questions)
     cdef Py_ssize_t first = piece % chunks * job.piece_questions, start = job.start + piece // chunks * job.piece_rows
-    cdef Py_ssize_t count = min(job.piece_questions, job.questions - first), stop = min(job.stop, start + job.piece_rows)
+    cdef Py_ssize_t count = min(job.piece_questions, job.questions - first)
+    cdef Py_ssize_t stop = min(job.stop, start + job.piece_rows)
     cdef uint64_t* heaps = job.heaps + worker % job.shares * job.share_size + first * job.k
     if job.multiply:
         scan_products(job, heaps, start, stop)

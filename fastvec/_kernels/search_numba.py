@@ -80,7 +80,7 @@ class Search:
         multiply: bool,
     ) -> None:
         self._matrix, self._multiply, self._threads = matrix, multiply, threads
-        live = queries.any(axis=1)
+        live = np.asarray(queries.any(axis=1))
         queries[live] /= np.abs(queries[live]).max(axis=1, keepdims=True)
         queries[live] /= np.linalg.norm(queries[live], axis=1, keepdims=True)
         self._units, self._live = queries, live[:1] if multiply else live

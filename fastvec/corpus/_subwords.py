@@ -35,7 +35,7 @@ class Subwords:
     bucket_ids: NDArray[np.int64] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "matrix", np.require(self.matrix, np.float32, "CA"))
+        object.__setattr__(self, "matrix", np.require(self.matrix, np.float32, ["C", "A"]))
 
     def compose(self, words: Sequence[str]) -> NDArray[np.float32]:
         """The mean of each word's n-gram rows; zeros for a word too short to have any."""

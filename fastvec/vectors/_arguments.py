@@ -69,7 +69,7 @@ def check_matrix(matrix: ArrayLike, words: list[str], copy: bool) -> NDArray[np.
             f"but its shape is {array.shape}"
         )
     with np.errstate(over="ignore"):
-        array = np.array(array, np.float32, order="C") if copy else np.require(array, np.float32, "CA")
+        array = np.array(array, np.float32, order="C") if copy else np.require(array, np.float32, ["C", "A"])
     if (row := _first_bad_row(array)) is not None:
         raise OptionError(f"the vector of {words[row]!r} (row {row}) holds NaN, infinity or a value beyond float32")
     return array

@@ -90,7 +90,7 @@ def _pool(
         unseen_ids[absent] = [unseen.setdefault(tokens[i], len(unseen)) for i in np.flatnonzero(absent)]
         composed = compose(list(unseen), extras, matrix.shape[1])
         sums += sum_rows(composed, unseen_ids, offsets)
-        absent &= ~composed.any(axis=1)[unseen_ids]
+        absent &= np.count_nonzero(composed, axis=1)[unseen_ids] == 0
     missing = np.diff(np.searchsorted(np.flatnonzero(absent), offsets)).astype(np.int64)
     return (sums / np.maximum(np.diff(offsets) - missing, 1)[:, None]).astype(np.float32), missing
 
@@ -105,6 +105,8 @@ def embed(
     """Each text's mean vector, and how many of its words had none."""
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise OptionError(f"texts must be a list of texts, not {reprlib.repr(texts)}; for one text, write [text]")
+    if hasattr(texts, "columns"):  # Iterating over a data frame gives the names of its columns.
+        raise OptionError("texts must be one column of a table, not the whole table")
     numbered, results = enumerate(texts), []
     while True:
         split, token_lists = _splitter(tokenizer, table, extras), []

@@ -14,11 +14,11 @@ from fastvec._threads import usable_cpus
 from fastvec.errors import FormatError, OutOfMemoryError
 
 # A thread's work between two returns to Python, in matrix values. It is sized for the worst case, in which the
-# codes rule out nothing and a row costs its dimensions, and as many again as this for its place in a heap.
+# codes rule out nothing and a row costs its dimensions, plus an overhead for its place in a heap.
 _STEP_VALUES = 1 << 31
 _ROW_OVERHEAD_VALUES = 400
 _QUERIES_A_THREAD = 504
-_HEAP_ENTRIES_A_THREAD = 1 << 20
+_HEAP_ENTRIES = 1 << 20
 # Each further thread takes the caller about as long to start as reading this many codes.
 _THREAD_START_VALUES = 1 << 20
 
@@ -80,7 +80,8 @@ class Index:
         else:
             kernel, codes = _kernels.load("search", backend).Search, None
         threads = _useful_threads(rows * dim * len(queries), threads)
-        at_once = 3 if multiply else max(1, min(_QUERIES_A_THREAD * threads, _HEAP_ENTRIES_A_THREAD // k))
+        threads = min(threads, max(2, rows // k))  # Each may have its own heaps, which only a small k makes cheap.
+        at_once = 3 if multiply else max(1, min(_QUERIES_A_THREAD * threads, _HEAP_ENTRIES // k))
         for first in range(0, questions, at_once):
             batch = slice(first, first + at_once)
             units = np.array(queries[batch], np.float64, order="C")

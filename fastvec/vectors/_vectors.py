@@ -60,7 +60,7 @@ class Vectors:
         self, words: Sequence[str], matrix: NDArray[np.float32], counts: NDArray[np.int64] | None, extras: Extras
     ) -> None:
         self._vocabulary = Vocabulary(words)
-        self._matrix = _read_only(np.require(matrix, np.float32, "CA"))
+        self._matrix = _read_only(np.require(matrix, np.float32, ["C", "A"]))
         self._counts = None if counts is None else _read_only(np.asarray(counts, np.int64))
         self._extras = extras
         self._index = Index(self._matrix)

@@ -12,7 +12,7 @@ _SEARCHES_BEFORE_TABLE = 6
 _LONGEST_MISSPELLING = 40
 
 
-class WordList(list[str]):
+class FrozenWords(list[str]):
     """A list that refuses to change, since its order is that of the matrix."""
 
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
@@ -29,15 +29,15 @@ class Vocabulary:
     """Distinct words in order. The list and the table are built on demand, so that a first answer needs neither."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        self.sequence = WordList(words) if isinstance(words, list) else words
+        self.sequence = FrozenWords(words) if isinstance(words, list) else words
         self._table: dict[str, int] | None = None
         self._searches = 0
 
     @property
     def words(self) -> list[str]:
         words = self.sequence
-        if not isinstance(words, WordList):
-            words = self.sequence = WordList(words)
+        if not isinstance(words, FrozenWords):
+            words = self.sequence = FrozenWords(words)
         return words
 
     @property

@@ -13,7 +13,10 @@
 static double uniform(void) { return 2.0 * rand() / RAND_MAX - 1; }
 
 /* Random values, random signs, or all at one extreme, which makes narrow sums as large as they can be. */
-static double value(int i) { return i % 4 == 0 ? uniform() : i % 4 == 1 ? copysign(1, uniform()) : i % 4 == 2 ? 1 : -1; }
+static double value(int i) {
+    const double kinds[] = {uniform(), copysign(1, uniform()), 1, -1};
+    return kinds[i % 4];
+}
 
 static int check(int isa, int dim) {
     static float rows[ROWS * MAX_DIM], panel_floats[PANEL_ROWS * (2 + MAX_DIM / 4)], keys[QUERIES][PANEL_ROWS];

@@ -63,6 +63,14 @@ def test_what_is_not_text_is_refused(texts, message):
         basis().embed(texts)
 
 
+def test_a_table_is_not_taken_for_its_column_names():
+    class Table(dict):
+        columns = ("pie",)
+
+    with pytest.raises(OptionError, match="one column"):
+        basis().embed(Table(pie=["apple"]))
+
+
 def plain_buckets(word, min_n, max_n, buckets):
     word, ids = f"<{word}>", []
     for start in range(len(word)):

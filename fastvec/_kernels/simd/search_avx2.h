@@ -18,7 +18,8 @@ FV_INLINE vi vi_add_pairs(vi sums, __m256i pairs) {
 FV_INLINE vi vi_dot(vi sums, vb codes, vb query) { return vi_add_pairs(sums, _mm256_maddubs_epi16(codes, query)); }
 
 FV_INLINE vi vi_dot2(vi sums, vb codes0, vb query0, vb codes1, vb query1) {
-    return vi_add_pairs(sums, _mm256_add_epi16(_mm256_maddubs_epi16(codes0, query0), _mm256_maddubs_epi16(codes1, query1)));
+    const __m256i first = _mm256_maddubs_epi16(codes0, query0), second = _mm256_maddubs_epi16(codes1, query1);
+    return vi_add_pairs(sums, _mm256_add_epi16(first, second));
 }
 
 FV_INLINE vf vi_to_float(vi a) { return _mm256_cvtepi32_ps(a); }

@@ -19,7 +19,14 @@ FV_INLINE vi vi_add_pairs(vi sums, __m512i pairs) {
 FV_INLINE vi vi_dot(vi sums, vb codes, vb query) { return vi_add_pairs(sums, _mm512_maddubs_epi16(codes, query)); }
 
 FV_INLINE vi vi_dot2(vi sums, vb codes0, vb query0, vb codes1, vb query1) {
-    return vi_add_pairs(sums, _mm512_add_epi16(_mm512_maddubs_epi16(codes0, query0), _mm512_maddubs_epi16(codes1, query1)));
+    const __m512i first = _mm512_maddubs_epi16(codes0, query0), second = _mm512_maddubs_epi16(codes1, query1);
+    return vi_add_pairs(sums, _mm512_add_epi16(first, second));
+}
+#elif defined(__GNUC__) && !defined(__clang__)
+/* With the intrinsic, GCC 12 keeps two copies of each sum and spills most of a tile in the inner loop. */
+FV_INLINE vi vi_dot(vi sums, vb codes, vb query) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(query));
+    return sums;
 }
 #else
 FV_INLINE vi vi_dot(vi sums, vb codes, vb query) { return _mm512_dpbusd_epi32(sums, codes, query); }

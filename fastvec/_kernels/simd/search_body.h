@@ -11,8 +11,8 @@
 #endif
 
 #define PANEL_VECTORS (PANEL_ROWS / VF_LANES)
-#define LONE_VECTORS (PANEL_VECTORS < 8 ? PANEL_VECTORS : 8)
-#define PREFETCH_BYTES 4096
+/* A lone query leaves fetching to the hardware: on Zen 4, software prefetch made a plain scan a quarter slower. */
+#define LONE_VECTORS (PANEL_VECTORS < VF_REGISTERS / 2 ? PANEL_VECTORS : VF_REGISTERS / 2)
 #define ENCODED_AT_ONCE 256
 /* Keys, cutoffs and scores each carry a few float roundings of values below 4. */
 #define ROUNDING_ALLOWANCE 1e-5
@@ -158,10 +158,6 @@ FV_INLINE void tile_keys(vf *keys, const uint8_t *rows, int groups, const int8_t
                 const uint8_t *from = at + 4 * VF_LANES * v;
                 vi *sum = &sums[q * vectors + v];
                 *sum = vi_dot2(*sum, vb_codes(from), first, vb_codes(from + GROUP_BYTES), second);
-                if (queries == 1 && v * VF_LANES % 16 == 0) {
-                    fv_prefetch(from + PREFETCH_BYTES);
-                    fv_prefetch(from + PREFETCH_BYTES + GROUP_BYTES);
-                }
             }
         }
     }
@@ -172,14 +168,12 @@ FV_INLINE void tile_keys(vf *keys, const uint8_t *rows, int groups, const int8_t
             FV_UNROLL for (int v = 0; v < vectors; v++) {
                 const uint8_t *from = at + 4 * VF_LANES * v;
                 sums[q * vectors + v] = vi_dot(sums[q * vectors + v], vb_codes(from), query);
-                if (queries == 1 && v * VF_LANES % 16 == 0) fv_prefetch(from + PREFETCH_BYTES);
             }
         }
     }
     FV_UNROLL for (int i = 0; i < queries * vectors; i++) {
         const float *scales = (const float *)rows + VF_LANES * (i % vectors);
         keys[i] = vf_mul(vi_to_float(sums[i]), vf_load(scales));
-        if (queries == 1 && i * VF_LANES % 16 == 0) fv_prefetch((const char *)scales + PREFETCH_BYTES);
     }
 }
 
