@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from libc.float cimport DBL_MAX
 from libc.math cimport exp, log
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
@@ -66,7 +67,8 @@ def deal(
     """Write the records of the rows in consecutive slots to `out`, grouped by the context's block.
 
     `blocks` is a power of two. Within a group the strips follow each other, each shuffled in a way that depends
-    on the seed and on where the strip lies, and on nothing else. Returns the groups' bounds.
+    on the seed and on where the strip lies, and on nothing else. Returns the groups' bounds, and the sum of the
+    counts' logarithms, each cut to a whole number.
     """
     result = np.zeros(blocks + 1, np.int64)
     cdef int64_t[::1] bounds = result
@@ -78,6 +80,7 @@ def deal(
     cdef Py_ssize_t i, strip, row, first = 0
     cdef uint32_t block, column, mask = blocks - 1
     cdef uint64_t place
+    cdef int64_t log_sum = 0
     cdef int shift = int(mask).bit_length()
     cdef double log_count, log_max = log(x_max)
     with nogil:
@@ -95,7 +98,7 @@ def deal(
                     column, amount.fixed = entries[i].column, entries[i].amount
                     memo = &memos[amount.fixed * 0x9E3779B97F4A7C15ULL >> (64 - MEMO_BITS)]
                     if memo.amount != amount.fixed:
-                        log_count = log(amount.fixed / unit if unit else amount.real)
+                        log_count = log(amount.fixed / unit if unit else min(amount.real, DBL_MAX))
                         memo.amount, memo.log_count = amount.fixed, <float>log_count
                         memo.weight = <float>exp(alpha * min(log_count - log_max, 0))
                     block = column & mask
@@ -103,9 +106,10 @@ def deal(
                         first_slot + <uint32_t>row, block * block_rows + (column >> shift), memo.log_count, memo.weight
                     )
                     ends[block] += 1
+                    log_sum += <int>memo.log_count
                 first += lengths[row]
             for block in range(blocks):
                 place = <uint64_t>(first_slot + strips[strip]) * blocks + block
                 shuffle(records + starts[block], ends[block] - starts[block], mix(mix(seed) + place))
                 starts[block] = ends[block]
-    return result
+    return result, log_sum

@@ -10,7 +10,7 @@ from fastvec._kernels.tiles import deal, split_strips
 from fastvec._progress import progress_bar
 from fastvec._threads import run_pieces
 from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.corpus._cooccurrence._scratch import Scratch
+from fastvec.corpus._cooccurrence._scratch import ScratchArray
 from fastvec.corpus._cooccurrence._sparse import ENTRY, Rows, SparseRows, split
 from fastvec.models._glove_options import GloVeOptions
 
@@ -33,6 +33,7 @@ class _Batch:
     size: int
     bounds: NDArray[np.int64] | None = None
     held: Records | None = None
+    log_sum: int = 0
 
 
 class Tiles:
@@ -46,13 +47,14 @@ class Tiles:
         batches = [batch for planned in self._batches.values() for batch in planned]
         self.total = sum(batch.size for batch in batches)
         _hold(batches, options.memory_bytes // 2)
-        self._scratch = Scratch(f"V{_RECORD_BYTES}", options.temp_dir)
+        self._scratch = ScratchArray(f"V{_RECORD_BYTES}", options.temp_dir)
         try:
             with progress_bar(shown, "shuffling", self.total, " records") as self._bar:
                 self._deal(batches, matrix, grid, options)
         except BaseException:
             self.close()
             raise
+        self.log_sum = sum(batch.log_sum for batch in batches)
         spilled = [batch.bounds for batch in batches if batch.held is None and batch.bounds is not None]
         longest = max((int(np.diff(bounds).max()) for bounds in spilled), default=1)
         self.threads = min(options.thread_count, max(options.memory_bytes // 4 // (longest * _RECORD_BYTES), 1))
@@ -69,7 +71,7 @@ class Tiles:
                 yield batch.held[start:stop]
             else:
                 records = self._buffers[worker][: stop - start]
-                self._scratch.read(start, records)
+                self._scratch.read_into(start, records)
                 yield records
 
     def close(self) -> None:
@@ -87,9 +89,10 @@ class Tiles:
             batch, (entries, buffer) = batches[piece], workers[worker]
             out = buffer[: batch.size] if batch.held is None else batch.held
             lengths, first_slot = matrix.lengths[batch.rows], int(grid.slots(batch.rows[:1])[0])
-            batch.bounds = deal(matrix.read(batch.rows, entries), lengths, batch.strips, first_slot, *layout, out)
+            entries = matrix.read(batch.rows, entries)
+            batch.bounds, batch.log_sum = deal(entries, lengths, batch.strips, first_slot, *layout, out)
             if batch.held is None:
-                batch.bounds += self._scratch.append(out)
+                batch.bounds += self._scratch.extend(out)
             self._bar.update(batch.size)
 
         run_pieces(work, range(len(batches)), threads)

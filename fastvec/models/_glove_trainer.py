@@ -43,9 +43,10 @@ class GloVeTrainer:
         self._kernel = _kernels.load("glove", options.backend)
         grid = Grid(len(vocabulary.words))
         self._blocks, self.pieces = grid.blocks, grid.blocks**2
-        self._weights = Weights(vocabulary.words, grid, options, previous)
-        self._ring = Ring(self._weights, grid, team)
         self.words_per_epoch = sum(team.gather(tiles.total))
+        mean_log_count = sum(team.gather(tiles.log_sum)) / self.words_per_epoch
+        self._weights = Weights(vocabulary.words, grid, options, previous, mean_log_count)
+        self._ring = Ring(self._weights, grid, team)
         # Multiples of this add up exactly, so an epoch's loss does not depend on which tile ends first.
         self._loss_step = 2.0 ** (self.words_per_epoch.bit_length() - 45)
 
@@ -61,7 +62,7 @@ class GloVeTrainer:
         return self.pieces
 
     def identity(self) -> dict[str, Any]:
-        return {"corpus": self._fingerprint}
+        return {"corpus": self._fingerprint, "the number of ranks": self._team.size}
 
     def state(self) -> Arrays:
         self._ring.agree()

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastvec._store import Arrays
 from fastvec.corpus._cooccurrence._grid import Grid
@@ -13,8 +12,13 @@ from fastvec.models._weights import Matrix, aligned_zeros, check_fits, padded, r
 
 SIDES = ("word", "context")
 
-# AdaGrad divides a step by the root of this, which leaves it far below a weight's last bit.
-_FROZEN_SUM = 1e36
+# The sum that marks a frozen row. AdaGrad divides a step by its root, so only a weight next to 0 can still move;
+# the result takes those from the start.
+_FROZEN_SUM = 2.0**120
+
+# Where counts are huge throughout, the biases start nearer to their logarithm. From 0, the vectors would chase the
+# error too and overshoot: fifty words with counts of 1e12 ended at a loss of 1,266 instead of 0.2.
+_MAX_STARTING_ERROR = 10
 
 
 def shapes(words: int, dim: int) -> dict[str, tuple[int, ...]]:
@@ -29,7 +33,9 @@ class Weights:
     So a block's rows are contiguous, and each row's sums follow its weights.
     """
 
-    def __init__(self, words: Sequence[str], grid: Grid, options: GloVeOptions, previous: Learned | None) -> None:
+    def __init__(
+        self, words: Sequence[str], grid: Grid, options: GloVeOptions, previous: Learned | None, mean_log_count: float
+    ) -> None:
         self._grid, self._dim = grid, options.dim
         self._slots = grid.slots(np.arange(grid.words))
         slots, width = grid.blocks * grid.block_rows, padded(options.dim)
@@ -37,18 +43,20 @@ class Weights:
         self.rows = aligned_zeros(4 * slots, width).reshape(2, slots, 2, width)
         self.biases = np.ones((2, slots, 2), np.float32)
         self._randomize(options.seed)
-        self._frozen: tuple[NDArray[np.int64], Matrix] | None = None
+        self.biases[:, :, 0] += max(mean_log_count - _MAX_STARTING_ERROR, 0) / 2
         if previous is not None:
             known = self._slots[rows_of(previous.words, words)]
             for name, array in self.arrays().items():
                 array[known] = previous.arrays[name]
         elif options.initial is not None:
-            given = rows_of(options.initial.words, words)
+            given, half = self._slots[rows_of(options.initial.words, words)], options.initial.matrix / 2
             # A word's vector is the sum of its two rows.
-            self.rows[:, self._slots[given], 0, : self._dim] = options.initial.matrix / 2
+            self.rows[0, given, 0, : self._dim] = half
+            self.rows[1, given, 0, : self._dim] = options.initial.matrix - half
             if options.freeze:
-                self.rows[:, self._slots[given], 1] = _FROZEN_SUM
-                self._frozen = given, options.initial.matrix
+                self.rows[:, given, 1] = _FROZEN_SUM
+        self._frozen = np.flatnonzero(self.rows[0, self._slots, 1, 0] == _FROZEN_SUM)
+        self._frozen_weights = self.rows[:, self._slots[self._frozen], 0, : self._dim]
 
     def arrays(self) -> Arrays:
         """Views of the parts, by slot."""
@@ -69,11 +77,7 @@ class Weights:
             if in_place:
                 array[: len(self._slots)] = array[self._slots]
             arrays[name] = array[: len(self._slots)] if in_place else array[self._slots]
-        if self._frozen is not None:
-            rows, vectors = self._frozen
-            arrays["word_weights"][rows] = vectors / 2
-            arrays["context_weights"][rows] = vectors - vectors / 2
-            arrays["word_sums"][rows] = arrays["context_sums"][rows] = 1  # A later `update` may move them.
+        arrays["word_weights"][self._frozen], arrays["context_weights"][self._frozen] = self._frozen_weights
         return arrays
 
     def _randomize(self, seed: int) -> None:

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,13 @@ from fastvec._checks import check_choice, check_window
 from fastvec._files import StrPath
 from fastvec._store import Arrays, open_store, pack_words, save_store, unpack_words
 from fastvec.corpus._cooccurrence import _foreign
-from fastvec.corpus._cooccurrence._scratch import Scratch, copy_mapped
+from fastvec.corpus._cooccurrence._scratch import copy_mapped
 from fastvec.corpus._cooccurrence._sparse import ENTRY, PIECE_ENTRIES, SparseRows, split
 from fastvec.corpus._cooccurrence._windows import MAX_WINDOW, WEIGHTINGS, count_windows
 from fastvec.corpus._encode import encode
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._phrases import Phrases
+from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._sources import Corpus
 from fastvec.errors import OptionError
 
@@ -110,11 +110,11 @@ class Cooccurrence:
         if self._phrases is not None:
             arrays["phrases"] = pack_words(self._phrases.to_words())
         folder = self._matrix.folder
-        with closing(Scratch(np.uint32, folder)) as columns, closing(Scratch(np.float64, folder)) as counts:
+        with ScratchFile(folder) as columns, ScratchFile(folder) as counts:
             for some_columns, some_counts in self._matrix.in_order():
                 columns.append(some_columns)
                 counts.append(some_counts)
-            arrays |= {"columns": columns.mapped(), "counts": counts.mapped()}
+            arrays |= {"columns": columns.map(np.uint32), "counts": counts.map(np.float64)}
             save_store(path, _KIND, _VERSION, {"options": self._recipe}, arrays)
 
     @classmethod

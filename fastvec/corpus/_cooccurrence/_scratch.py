@@ -2,64 +2,49 @@
 
 import mmap
 import os
-import tempfile
 import threading
 import weakref
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastvec._files import StrPath, explain_os_errors
+from fastvec._files import StrPath
+from fastvec.corpus._scratch import ScratchFile
 
 _COPY_BYTES = 1 << 21
 
 
-class Scratch:
-    """An array that grows on disk, for any number of threads. Its file has no name, so nothing can leave it behind."""
+class ScratchArray(ScratchFile):
+    """A scratch file of items of one type, which any number of threads may extend and read."""
 
     def __init__(self, dtype: DTypeLike, folder: StrPath | None) -> None:
-        self._dtype, self._folder = np.dtype(dtype), folder
+        super().__init__(folder)
+        self._item_bytes = np.dtype(dtype).itemsize
         self._lock = threading.Lock()
-        self._length = 0
-        with self._explaining():
-            self._file = tempfile.TemporaryFile(buffering=0, dir=folder)  # noqa: SIM115
-        self.close = weakref.finalize(self, self._file.close)
+        weakref.finalize(self, self._file.close)
 
-    def append(self, items: NDArray[Any]) -> int:
-        """Returns where they start."""
-        data = items.reshape(-1).view(np.uint8).data
-        with self._lock, self._explaining():
-            start = self._length
-            self._length += len(data) // self._dtype.itemsize
-            self._file.seek(start * self._dtype.itemsize)
-            while data:
-                data = data[self._file.write(data) :]
+    def extend(self, items: NDArray[Any]) -> int:
+        """Returns the index of the first."""
+        with self._lock:
+            start = self.size // self._item_bytes
+            self.append(items.reshape(-1))
         return start
 
-    def read(self, start: int, out: NDArray[Any]) -> None:
-        data, offset = out.reshape(-1).view(np.uint8).data, start * self._dtype.itemsize
-        while data:
-            size = self._read_at(offset, data)
-            if size == 0:
-                with self._explaining():
-                    raise OSError("one was cut short")
-            data, offset = data[size:], offset + size
+    def read_into(self, start: int, out: NDArray[Any]) -> None:
+        rest, position = out.reshape(-1).view(np.uint8).data, start * self._item_bytes
+        with self._explained():
+            while rest:
+                if not (filled := self._read_at(position, rest[: 1 << 24])):
+                    raise OSError("a file ended early")
+                rest, position = rest[filled:], position + filled
 
-    def mapped(self) -> NDArray[Any]:
-        return np.memmap(self._file, self._dtype, "r")
-
-    def _read_at(self, offset: int, data: memoryview) -> int:
+    def _read_at(self, position: int, out: memoryview) -> int:
         if hasattr(os, "preadv"):
-            return os.preadv(self._file.fileno(), [data], offset)
+            return os.preadv(self._file.fileno(), [out], position)
         with self._lock:
-            self._file.seek(offset)
-            return self._file.readinto(data)
-
-    def _explaining(self) -> AbstractContextManager[None]:
-        folder = self._folder or tempfile.gettempdir()
-        return explain_os_errors(f"keep temporary files in {folder} (temp_dir chooses another folder)")
+            self._file.seek(position)
+            return self._file.readinto(out)
 
 
 def copy_mapped(source: NDArray[Any], out: NDArray[Any]) -> None:

@@ -1,0 +1,111 @@
+"""GloVe over real MPI ranks."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastvec
+from fastvec._team import Team
+from fastvec.models import _model
+
+
+@pytest.fixture
+def ranks(program):
+    beside = Path(sys.executable).with_name("mpiexec")
+    mpiexec = beside if beside.exists() else program("mpiexec")
+
+    def run(count, *arguments):
+        command = [mpiexec, "-n", count, sys.executable, *arguments]
+        return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
+
+    return run
+
+
+@pytest.fixture
+def text_file(lines, tmp_path):
+    (tmp_path / "text").write_text("".join(" ".join(line) + "\n" for line in lines))
+    return tmp_path / "text"
+
+
+def test_ranks_give_the_bytes_of_one_process(ranks, text_file, tmp_path):
+    options = ["--model", "glove", "--dim", 12, "--epochs", 2, "--threads", 2, "--distributed"]
+    run = ranks(3, "-m", "fastvec", "train", text_file, "-o", tmp_path / "v.safetensors", *options)
+    assert run.returncode == 0, run.stderr
+    expected = fastvec.train(text_file, "glove", dim=12, epochs=2)
+    assert np.array_equal(fastvec.load(tmp_path / "v.safetensors").matrix, expected.matrix)
+
+
+FAILING_RUN = """
+import sys, fastvec
+from mpi4py import MPI
+from fastvec.models._glove_trainer import GloVeTrainer
+
+corpus, folder, fail = sys.argv[1:]
+rank, train, pieces = MPI.COMM_WORLD.rank, GloVeTrainer._train_tile, []
+
+def watched(self, piece, *rest):
+    if fail == "yes" and rank == 1 and piece >= 5 * 16:
+        raise RuntimeError("rank one is broken")
+    pieces.append(piece)
+    train(self, piece, *rest)
+
+GloVeTrainer._train_tile = watched
+model = fastvec.GloVe(dim=12, epochs=2, threads=1, distributed=True, checkpoint=folder + "/run",
+                      checkpoint_every=0 if fail == "yes" else 600).fit(corpus)
+assert pieces[0] // 16 == 5, pieces
+model.vectors.save(f"{folder}/{rank}.safetensors")
+"""
+
+
+def test_a_failing_rank_ends_the_job_and_the_checkpoint_resumes_it(ranks, text_file, tmp_path):
+    failed = ranks(2, "-c", FAILING_RUN, text_file, tmp_path, "yes")
+    assert failed.returncode != 0 and "rank one is broken" in failed.stderr
+    resumed = ranks(2, "-c", FAILING_RUN, text_file, tmp_path, "no")
+    assert resumed.returncode == 0, resumed.stderr
+    expected = fastvec.train(text_file, "glove", dim=12, epochs=2)
+    for rank in range(2):
+        assert np.array_equal(fastvec.load(tmp_path / f"{rank}.safetensors").matrix, expected.matrix)
+
+
+class ThreadTeam(Team):
+    """Ranks that are threads, since more processes than cores would spend their time spinning."""
+
+    def __init__(self, rank, table, barrier):
+        self.rank, self.size, self._table, self._barrier = rank, len(table), table, barrier
+
+    def gather(self, value):
+        self._table[self.rank] = value
+        self._barrier.wait()
+        values = list(self._table)
+        self._barrier.wait()
+        return values
+
+    def broadcast(self, value, root=0):
+        return self.gather(value)[root]
+
+    def exchange(self, values):
+        return [sent[self.rank] for sent in self.gather(values)]
+
+    def sum(self, array):
+        array[...] = sum(self.gather(array.copy()))
+
+    def shift(self, outgoing, incoming):
+        incoming[...] = self.gather(outgoing.copy())[(self.rank + 1) % self.size]
+
+
+@pytest.mark.parametrize(("count", "line_count"), [(7, 3), (16, 400), (19, 400)])
+def test_ranks_may_outnumber_the_blocks_or_the_lines(lines, tmp_path, monkeypatch, count, line_count):
+    (tmp_path / "text").write_text("".join(" ".join(line) + "\n" for line in lines[:line_count]))
+    options = {"dim": 5, "epochs": 2, "threads": 1, "min_count": 1}
+    table, barrier = [None] * count, threading.Barrier(count, timeout=60)
+    teams = [ThreadTeam(rank, table, barrier) for rank in range(count)]
+    monkeypatch.setattr(_model, "MpiTeam", teams.pop)
+    with ThreadPoolExecutor(count) as pool:
+        runs = [pool.submit(fastvec.train, tmp_path / "text", "glove", distributed=True, **options) for _ in table]
+    expected = fastvec.train(tmp_path / "text", "glove", **options)
+    assert all(np.array_equal(run.result().matrix, expected.matrix) for run in runs)
