@@ -1,26 +1,27 @@
 """Loops over streams of provisional ids, in which 0 is a line end."""
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
 
 cdef extern from "wordkeys.h" nogil:
     uint64_t mix "wk_mix"(uint64_t x)
+    void prefetch "wk_prefetch"(const void* address)
 
 
 cdef uint32_t MISSING = 0xFFFFFFFFu
 cdef uint32_t LINE_END = 0xFFFFFFFFu
+cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
 
 
-def fill_and_count(uint32_t[::1] ids, const uint32_t[::1] inserted, int64_t[::1] counts):
+def fill_and_count(uint32_t[::1] ids, const int64_t[::1] places, const uint32_t[::1] inserted, int64_t[::1] counts):
     """Put the inserted ids in the places of the missing ones, and count every id."""
-    cdef Py_ssize_t i, used = 0
+    cdef Py_ssize_t i
     with nogil:
+        for i in range(places.shape[0]):
+            ids[places[i]] = inserted[i]
         for i in range(ids.shape[0]):
-            if ids[i] == MISSING:
-                ids[i] = inserted[used]
-                used += 1
             counts[ids[i]] += 1
 
 
@@ -28,6 +29,7 @@ def add_counts(const uint32_t[::1] ids, const int64_t[::1] amounts, int64_t[::1]
     cdef Py_ssize_t i
     with nogil:
         for i in range(ids.shape[0]):
+            prefetch(&counts[ids[min(i + 24, ids.shape[0] - 1)]])
             counts[ids[i]] += amounts[i]
 
 
@@ -63,53 +65,65 @@ def pair_keys(const uint32_t[::1] ids, const uint64_t[::1] names, uint64_t previ
     with nogil:
         for i in range(ids.shape[0]):
             name = names[ids[i]]
-            keys[total] = mix(mix(previous) + name) | 1ULL << 63 if (previous | name) >> 63 else previous << 32 | name
+            keys[total] = mix(previous * GOLDEN + name) | 1ULL << 63 if (previous | name) >> 63 else (
+                previous << 32 | name
+            )
             total += (previous != 0) & (name != 0)
             previous = name
     return keys.base[:total]
 
 
-def join_pairs(
-    const uint32_t[::1] ids,
-    const uint32_t[::1] members,
-    const int64_t[::1] rows,
-    const uint32_t[::1] seconds,
-    uint32_t pending,
-    int64_t[::1] counts,
-):
-    """Join phrases from left to right, and count the ids that result. Returns those and the new `pending`.
+cdef class PhraseJoiner:
+    """Joins pairs from left to right. The words of all pairs are numbered: the members."""
 
-    `members[id]` is the word's number among the words of all phrases, or missing. The phrases that begin
-    with member m are rows[m] to rows[m + 1], sorted by `seconds`. After the given ids come ids for the
-    members, then for the phrases. `pending` is a member that still waits for the token after it, or missing.
-    """
-    cdef uint32_t[::1] out = np.empty(ids.shape[0] + 1, np.uint32)
-    cdef Py_ssize_t i, total = 0, first_member = members.shape[0], first_phrase = first_member + rows.shape[0] - 1
-    cdef int64_t low, span, half
-    cdef uint32_t member
-    with nogil:
-        for i in range(ids.shape[0]):
-            member = members[ids[i]]
-            if pending != MISSING:
-                low = rows[pending]
-                span = rows[pending + 1] - low
-                while span > 1:
-                    half = span >> 1
-                    low += half if seconds[low + half] <= member else 0
-                    span -= half
-                if seconds[low] == member:
-                    out[total] = first_phrase + low
-                    total += 1
-                    pending = MISSING
-                    continue
-                out[total] = first_member + pending
-                total += 1
-            if member != MISSING and rows[member] != rows[member + 1]:
-                pending = member
-            else:
+    cdef const uint64_t[::1] pairs
+    cdef uint8_t[::1] sieve  # A bit for each pair's hash, which spares most neighbours the search.
+    cdef int shift
+    cdef Py_ssize_t member_count
+    cdef uint32_t pending  # A member that ended the last ids and waits for its neighbour, or missing.
+
+    def __init__(self, const uint64_t[::1] pairs, Py_ssize_t member_count):
+        """`pairs` holds first * 2^32 + second for each phrase, sorted."""
+        cdef Py_ssize_t i
+        cdef uint64_t bit
+        self.pairs, self.member_count, self.pending = pairs, member_count, MISSING
+        self.shift = 58 - len(pairs).bit_length()
+        self.sieve = np.zeros(1ULL << (61 - self.shift), np.uint8)
+        for i in range(pairs.shape[0]):
+            bit = pairs[i] * GOLDEN >> self.shift
+            self.sieve[bit >> 3] |= 1 << (bit & 7)
+
+    def join(self, const uint32_t[::1] ids, const uint32_t[::1] members, int64_t[::1] counts):
+        """Returns the joined ids, and counts them. `members[id]` is the word's number as a member, or missing.
+
+        After the given words' ids come ids for the members, then for the phrases.
+        """
+        cdef uint32_t[::1] out = np.empty(ids.shape[0] + 1, np.uint32)
+        cdef const uint8_t* sieve = &self.sieve[0]
+        cdef const uint64_t* pairs = &self.pairs[0]
+        cdef uint32_t pending = self.pending
+        cdef Py_ssize_t i, low, span, total = pending != MISSING
+        cdef int shift = self.shift
+        cdef uint64_t pair, bit
+        out[0] = members.shape[0] + pending
+        with nogil:
+            for i in range(ids.shape[0]):
+                pair = <uint64_t>pending << 32 | members[ids[i]]
+                pending = <uint32_t>pair
+                bit = pair * GOLDEN >> shift
+                if sieve[bit >> 3] >> (bit & 7) & 1:
+                    low, span = 0, self.pairs.shape[0]
+                    while span > 1:
+                        low += (span >> 1) * (pairs[low + (span >> 1)] <= pair)
+                        span -= span >> 1
+                    if pairs[low] == pair:
+                        out[total - 1] = members.shape[0] + self.member_count + low
+                        pending = MISSING
+                        continue
                 out[total] = ids[i]
                 total += 1
-                pending = MISSING
-        for i in range(total):
-            counts[out[i]] += 1
-    return out.base[:total], pending
+            total -= pending != MISSING
+            for i in range(total):
+                counts[out[i]] += 1
+        self.pending = pending
+        return out.base[:total]

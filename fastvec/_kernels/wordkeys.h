@@ -22,6 +22,11 @@ static inline int wk_lowest_bit(uint64_t bits) {
 #define wk_prefetch(address) __builtin_prefetch(address)
 #endif
 
+#if defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+#define WK_SSE2
+#endif
+
 #define WK_INLINE_BYTES 11
 #define WK_LONG 0xFF000000u
 #define WK_ONES 0x0101010101010101ull

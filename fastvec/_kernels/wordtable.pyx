@@ -2,8 +2,8 @@
 
 Ids count up in order of insertion, and slots are probed linearly. A reader notes the table's size and
 arrays while it holds the GIL, and takes any slot with a later id as free. All it compares was therefore
-written before it began, and so was every slot on the way to it. Its only race is the load of one aligned
-32-bit number, where the old and the new value mean the same to it.
+written before it began, and so was every slot on the way to it. It may load a slot that is being
+written, but the aligned 32-bit number there, old or new, tells it to disregard the rest.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
@@ -88,11 +88,23 @@ cdef inline uint32_t probe(View view, Key* key, Spans words, Py_ssize_t i) noexc
 cdef void find_all(View view, Spans words, Py_ssize_t total, uint32_t* ids) noexcept nogil:
     cdef Key keys[BATCH]
     cdef Py_ssize_t first = 0
-    cdef int i, count
+    cdef int i, count, unsettled
+    cdef int again[BATCH]
+    cdef Key* slot
     while first < total:
         count = min(total - first, <Py_ssize_t>BATCH)
         make_keys(view, words, first, count, keys)
-        for i in range(count):
+        unsettled = 0
+        for i in range(count):  # Most words are short and in their first slot: settle them without a branch.
+            slot = view.slots + keys[i].number
+            ids[first + i] = slot.number - 1u
+            again[unsettled] = i
+            unsettled += (
+                (ids[first + i] >= view.size)
+                | (((slot.head ^ keys[i].head) | (slot.tail ^ keys[i].tail)) != 0)
+                | (keys[i].tail == LONG)
+            )
+        for i in again[:unsettled]:
             ids[first + i] = probe(view, keys + i, words, first + i)
         first += count
 
@@ -217,11 +229,12 @@ cdef class WordTable:
         """Split a block that ends in a separator, and look its tokens up. A line end is the empty word,
         which must be in the table.
 
-        Returns the ids, 0xFFFFFFFF for each token not in the table, and the starts and ends of those.
+        Returns the ids, 0xFFFFFFFF for each token not in the table, and three rows for those: their places
+        among the ids, starts and ends.
         """
         cdef Py_ssize_t i, base = 0, size = block.shape[0], found = 0, missed = 0, opened = 0, closed = 0
         cdef uint32_t[::1] ids = np.empty(size, np.uint32)
-        cdef int64_t[:, ::1] misses = np.empty((2, size // 2 + 1), np.int64)
+        cdef int64_t[:, ::1] misses = np.empty((3, size // 2 + 1), np.int64)
         cdef int64_t starts[BATCH + 1]
         cdef int64_t ends[BATCH + 1]
         cdef uint8_t padded[64]
@@ -250,20 +263,23 @@ cdef class WordTable:
                 bits = gaps & after_word | line_ends
                 while bits:
                     i = lowest_bit(bits)
-                    ends[closed] = ends[closed + 1] = base + i
-                    closed += 1 + ((line_ends & after_word) >> i & 1)  # A line end may also end a word.
+                    ends[closed] = base + i
+                    closed += 1
+                    if (line_ends & after_word) >> i & 1:  # A line end that also ends a word.
+                        ends[closed] = base + i
+                        closed += 1
                     bits &= bits - 1
                 base += 64
                 if opened >= BATCH - 64 or base >= size:
                     find_all(view, words, closed, &ids[found])
                     for i in range(closed):
                         if ids[found + i] == MISSING:
-                            misses[0, missed], misses[1, missed] = starts[i], ends[i]
+                            misses[0, missed], misses[1, missed], misses[2, missed] = found + i, starts[i], ends[i]
                             missed += 1
                     found += closed
                     starts[0] = starts[closed]
                     opened, closed = opened - closed, 0
-        return ids.base[:found], misses.base[0, :missed], misses.base[1, :missed]
+        return ids.base[:found], np.array(misses.base[:, :missed])
 
 
 cdef enlarged(values, Py_ssize_t size):

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import numpy as np
 
-from fastvec._kernels.idstream import join_pairs, pair_keys
+from fastvec._kernels.idstream import PhraseJoiner, pair_keys
+from fastvec._kernels.wordtable import WordTable
 from fastvec._team import Team
 from fastvec.corpus._draft import Draft
 from fastvec.corpus._options import CorpusOptions
@@ -60,20 +61,21 @@ def _pairs(draft: Draft, frequent: WordList) -> Iterator[WordList]:
 
 def join_phrases(draft: Draft, phrases: Phrases, word_file: ScratchFile) -> Draft:
     """Rewrite the draft's ids in place. The new draft keeps its words in `word_file`."""
-    pairs = sorted(pair for pair in phrases.pairs if all(pair))
-    members = {word: number for number, word in enumerate(sorted({word for pair in pairs for word in pair}))}
-    rows = np.searchsorted([members[first] for first, _ in pairs], np.arange(len(members) + 1)).astype(np.int64)
-    seconds = np.array([members[second] for _, second in pairs], np.uint32)
-    table = WordList.of(list(members)).to_table()
-    added = WordList.of([*members, *map(DELIMITER.join, pairs)])
+    pairs = [pair for pair in phrases.pairs if "" not in pair]
+    table = WordTable()
+    members = table.insert(*WordList.of([word for pair in pairs for word in pair]).spans).astype(np.uint64)
+    keys = members[::2] << np.uint64(32) | members[1::2]
+    order = np.argsort(keys)
+    joiner = PhraseJoiner(keys[order], table.size)
+    added = [WordList(*table.columns()), WordList.of([*map(DELIMITER.join, pairs)]).take(order)]
     joined = Draft(draft.ids, word_file)
-    pending, written = MISSING, 0
+    written = 0
     for words, chunks in draft.segments():
         numbers = words.ids_in(table)
-        extended = WordList.concatenate([words, added])
+        extended = WordList.concatenate([words, *added])
         extended.counts[:] = 0
         for chunk in chunks:
-            ids, pending = join_pairs(chunk, numbers, rows, seconds, pending, extended.counts)
+            ids = joiner.join(chunk, numbers, extended.counts)
             draft.ids.write(4 * written, ids)
             written += len(ids)
         joined.end_segment(extended, written)

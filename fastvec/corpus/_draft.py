@@ -20,7 +20,7 @@ _CHUNK_IDS = 1 << 17
 _MAX_THREADS = 8  # Reading, counting and writing stay on one thread, so more would only take memory.
 
 Chunks = Iterator[NDArray[np.uint32]]
-_Scan = tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64]]
+_Scan = tuple[NDArray[np.uint32], NDArray[np.int64]]
 
 
 class Draft:
@@ -66,10 +66,10 @@ def write_draft(draft: Draft, blocks: Iterable[Block], options: CorpusOptions, r
             if is_full(table, memory_bytes):
                 draft.end_segment(WordList(*table.columns()), draft.ids.size // 4)
                 table = WordList.of([""]).to_table()
-            ids, starts, ends = found if used is table else table.scan(*block)
+            ids, (places, starts, ends) = found if used is table else table.scan(*block)
             inserted = table.insert(block.data, starts, ends)
             counts = table.columns()[2]
-            fill_and_count(ids, inserted, counts)
+            fill_and_count(ids, places, inserted, counts)
             draft.ids.append(ids)
             report(len(ids) - int(counts[0]))
             counts[0] = 0

@@ -45,7 +45,7 @@ def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator
             first = first.removeprefix("\N{BYTE ORDER MARK}")
         share = islice(chain([first], items), team.rank, None, team.size)
         for is_text, run in groupby(share, _is_text):
-            yield from _from_text(_line_chunks(run), options) if is_text else packed_blocks(run)
+            yield from _from_text(_line_chunks(run), options) if is_text else packed_blocks(run)  # noqa: B031
         return
 
 

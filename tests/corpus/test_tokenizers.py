@@ -1,0 +1,55 @@
+import sys
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastvec.corpus._tokenizers import resolve_tokenizer
+
+
+@pytest.mark.parametrize(
+    ("line", "tokens"),
+    [
+        ("Hello, World! (It's 42.)", ["hello", "world", "it", "s", "42"]),
+        ("«Привет», МИР", ["привет", "мир"]),
+        ("ΟΔΟΣ ΣΟΦΟΣ.", ["οδος", "σοφος"]),
+        ("हिन्दी भाषा।", ["हिन्दी", "भाषा"]),
+        ("Cafe\u0301\u00a0noir", ["cafe\u0301", "noir"]),
+        ("你好，世界。", ["你好", "世界"]),
+        ("می\u200cروم؟", ["می\u200cروم"]),
+        ("I \u2764\ufe0f it", ["i", "it"]),
+    ],
+)
+def test_words_lowers_and_drops_punctuation_in_any_script(line, tokens, encoded):
+    assert resolve_tokenizer("words")(line) == tokens
+    assert encoded([line], tokenizer="words")[1] == [tokens]
+
+
+def test_words_keeps_exactly_letters_numbers_and_marks():
+    characters = [chr(code) for code in range(sys.maxunicode + 1) if unicodedata.category(chr(code))[1] not in "no"]
+    characters += "语ا\u0301"
+    characters = [character for character in characters if character not in "Σİ\u200c\u200d"]
+    wanted = [f"a{c.lower()}" if unicodedata.category(c)[0] in "LNM" else "a" for c in characters]
+    assert resolve_tokenizer("words")(" ".join(f"a{character}" for character in characters)) == wanted
+
+
+def test_whitespace_means_ascii_whitespace_only(encoded):
+    tokens = ["a\u00a0b", "c\u2028d", "e\x1cf", "g\x85h", "\x08\x0e\x1f!"]
+    assert resolve_tokenizer("whitespace")(" ".join(tokens)) == tokens
+    assert encoded([" ".join(tokens)])[1] == [tokens]
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "words", str.split])
+@settings(max_examples=100)
+@given(st.lists(st.sampled_from([*"aB.Σİé\u0301 \t\n\r\0", "\n" * 70, "a " * 40, "abcdefghij", "x" * 63]), max_size=60))
+def test_training_splits_as_the_tokenizer_does(encoded, expected, tokenizer, pieces):
+    text = "".join(pieces) + "z"
+    split = resolve_tokenizer(tokenizer)
+    assert encoded([text], tokenizer=tokenizer, threads=1) == expected([split(line) for line in text.splitlines()])
+
+
+def test_a_function_sees_each_whole_line_once(tmp_path, encoded):
+    lines = ["a b,c", "long " * 200_000, "é"]
+    (tmp_path / "a").write_bytes("\r\n\r\n".join(lines).encode("utf-8-sig"))
+    assert encoded(tmp_path / "a", tokenizer=lambda line: iter(line.split(",")))[1] == [s.split(",") for s in lines]
