@@ -15,7 +15,6 @@ from fastvec.corpus._sources import Corpus
 from fastvec.corpus._tokenizers import resolve_tokenizer
 from fastvec.errors import CorpusError, OptionError
 from fastvec.formats._contents import Extras
-from fastvec.tasks._batches import training_batch_size
 from fastvec.tasks._contexts import Stream, open_stream
 from fastvec.tasks._inputs import Text, as_tokens
 from fastvec.tasks._lexicon import Ids, Lexicon
@@ -30,7 +29,8 @@ if TYPE_CHECKING:
     from fastvec.tasks._training import Epoch, Learner
 
 _DEFAULT_DIM = 64
-_DRAWS = 512  # Classes sampled for each batch. A vocabulary no larger gets the whole softmax.
+_DRAWS = 256  # Classes sampled for each batch. A vocabulary no larger gets the whole softmax.
+_MIN_STEPS = 250  # In an epoch: a small corpus gets smaller batches, or it would end before learning much.
 _MIN_VALIDATION_TOKENS = 1000
 _MAX_VALIDATION_TOKENS = 20_000
 _UNKNOWN = "<UNK>"
@@ -52,8 +52,7 @@ class LanguageModel(TaskModel[LanguageOptions]):
         if vectors is not None and self._options.dim not in (None, vectors.dim):
             raise OptionError(f"dim is {self._options.dim}, but the vectors have {vectors.dim}; leave dim out")
 
-    @property
-    def vectors(self) -> Vectors:
+    def _make_vectors(self) -> Vectors:
         """The embedding matrix, for the words that the model predicts."""
         words = self._fitted.outputs[:-1]
         table, (rows,) = self._fitted.lexicon.encode([words])
@@ -185,7 +184,7 @@ class LanguageModel(TaskModel[LanguageOptions]):
         network: Any = learner.network
         held = min(int(options.validation * len(positions)), _MAX_VALIDATION_TOKENS)
         validation, training = np.split(positions, [held if held >= _MIN_VALIDATION_TOKENS else 0])
-        steps = math.ceil(len(training) / training_batch_size(len(training), options.batch_size))
+        steps = math.ceil(len(training) / min(options.batch_size, max(4, len(training) // _MIN_STEPS)))
         network.output.weight.data[:, -1] = learner.tensor(np.log(counts / counts.sum()).astype(np.float32))
         shares = counts**0.75 / (counts**0.75).sum()
         cumulative, log_q = shares.cumsum()[:-1], learner.tensor(np.log(_DRAWS * shares).astype(np.float32))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -36,10 +35,6 @@ class Fitted:
     outputs: list[Any]
     weights: Arrays
     details: dict[str, Any]
-
-    @cached_property
-    def vectors(self) -> Vectors:
-        return self.lexicon.to_vectors()
 
 
 class TaskModel(Generic[Options]):
@@ -80,7 +75,12 @@ class TaskModel(Generic[Options]):
     @property
     def vectors(self) -> Vectors:
         """The vectors that the model uses, with any fine-tuning."""
-        return self._fitted.vectors
+        if self._vectors is None:
+            self._vectors = self._make_vectors()
+        return self._vectors
+
+    def _make_vectors(self) -> Vectors:
+        return self._fitted.lexicon.to_vectors()
 
     @property
     def _fitted(self) -> Fitted:
@@ -91,6 +91,7 @@ class TaskModel(Generic[Options]):
     def _finish(self, state: Fitted | None, history: list[Epoch]) -> None:
         self._state, self.history = state, history
         self._network: Network | None = None
+        self._vectors: Vectors | None = None
 
     def _new_lexicon(self) -> Lexicon:
         assert self._initial is not None

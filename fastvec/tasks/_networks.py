@@ -122,5 +122,6 @@ class ContextNetwork(Network):
         """
         state = self._state(vectors, inside)
         right = (state * self.output(targets)).sum(1)
-        wrong = torch.addmm(-log_q[drawn], state, self.output(drawn).T).masked_fill(targets[:, None] == drawn, -1e4)
+        wrong = torch.addmm(-log_q[drawn], state, self.output(drawn).T)
+        wrong.detach().masked_fill_(targets[:, None] == drawn, -1e4)  # Their gradient is then zero without a mask.
         return -torch.cat([right[:, None], wrong], 1).log_softmax(1)[:, 0].mean()

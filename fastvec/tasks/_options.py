@@ -77,7 +77,7 @@ class LanguageOptions(TaskOptions):
     finetune: bool = True
     hidden: int = 128
     dropout: float = 0.0
-    epochs: int = 3
+    epochs: int = 2
     patience: int = 1
     validation: float = 0.02
     batch_size: int = 1024

@@ -4,19 +4,22 @@ import csv
 import io
 import json
 import math
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from fastvec._checks import check_choice
 from fastvec._files import StrPath
-from fastvec.errors import FormatError, OptionError
+from fastvec.errors import FastvecWarning, FormatError, OptionError
 from fastvec.tasks._lines import read_text
 
 Row = tuple[int, list[Any]]  # The line that it starts on, and its values.
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_MISSING_LABELS = ("", "n/a", "#n/a", "nan", "null")
+_MISSING_LABELS = ("", "n/a", "#n/a", "nan", "null", "inf", "-inf")
+_STRAY_LABEL_ROWS = 20  # In a table this long, a label on one row is likelier a typo or a totals row than a class.
 
 
 def read_table(
@@ -61,6 +64,12 @@ def _labels(path: StrPath, rows: list[Row]) -> list[Any]:
                 f"{path}, line {line}: the label is {label!r}, but line {other_line} has {other!r}; write them one way"
             )
         labels.append(label)
+    counts = Counter(labels)
+    strays = [(line, label) for line, label in first_seen.values() if counts[label] == 1]
+    if strays and len(rows) >= _STRAY_LABEL_ROWS:
+        line, label = strays[0]
+        message = f"{path}, line {line}: no other row has the label {label!r:.40}; it counts as a class of its own"
+        warnings.warn(message, FastvecWarning, stacklevel=3)
     return labels
 
 
@@ -108,7 +117,8 @@ def _find_column(where: str, header: Sequence[str], name: str) -> int:
 def _parse(path: StrPath, text: str, delimiter: str, quoted: bool) -> list[Row]:
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
-    rows, line = [], 1
+    rows: list[Row] = []
+    line = 1
     limit = csv.field_size_limit(2**31 - 1)
     try:
         for cells in reader:

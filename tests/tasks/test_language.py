@@ -7,12 +7,12 @@ from fastvec import CorpusError, OptionError, tasks
 from fastvec.tasks import LanguageModel
 from fastvec.tasks._contexts import Stream
 
-SMALL = {"hidden": 16, "epochs": 4, "learning_rate": 0.02}
+SMALL = {"hidden": 16, "epochs": 1, "learning_rate": 0.02}
 
 
 @pytest.fixture(scope="module")
 def model(generate):
-    return LanguageModel(context=2, dim=8, **SMALL).fit(generate.lines(300))
+    return LanguageModel(context=2, dim=8, hidden=32).fit(generate.lines(300))
 
 
 def test_next_words_follow_the_text(model):
@@ -42,8 +42,8 @@ def test_its_embeddings_are_vectors_in_which_like_words_are_near(model):
 def test_the_sampled_softmax_learns_true_probabilities():
     rng = np.random.default_rng(0)
     lines = [["go", "home" if rng.random() < 0.5 else f"w{rng.integers(700)}"] for _ in range(12_000)]
-    model = LanguageModel(context=1, dim=4, min_count=1, batch_size=256, **SMALL | {"epochs": 2}).fit(lines)
-    assert len(model.vectors) > 512
+    model = LanguageModel(context=1, dim=4, min_count=1, batch_size=256, **SMALL).fit(lines)
+    assert len(model.vectors) > 256
     assert dict(model.next_words("go"))["home"] == pytest.approx(0.5, abs=0.05)
 
 

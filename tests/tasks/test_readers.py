@@ -1,6 +1,6 @@
 import pytest
 
-from fastvec import FormatError, tasks
+from fastvec import FastvecWarning, FormatError, tasks
 
 
 @pytest.fixture
@@ -25,6 +25,11 @@ def write(tmp_path):
 )
 def test_tables_as_people_save_them_read_alike(write, name, text):
     assert tasks.read_table(write(name, text)) == (['"So", fine', ""], ["pos", "neg"])
+
+
+def test_a_label_on_a_single_row_is_pointed_out(write):
+    with pytest.warns(FastvecWarning, match="line 22: no other row has the label '10'"):
+        tasks.read_table(write("a.csv", "text,label\n" + "x,1\ny,0\n" * 10 + "Total,10\n"))
 
 
 def test_columns_and_encoding_are_named_by_option_and_texts_may_be_long(write):
