@@ -1,0 +1,1 @@
+"""What figures and pages share: layouts, labels and templates."""

@@ -1,0 +1,70 @@
+"""Can a word's side still be recovered from its vector? (Gonen and Goldberg 2019)"""
+
+import warnings
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import LinearSVC
+
+from fastvec.auditing._report import Reading
+from fastvec.bias._rows import Floats, Ids
+
+FOLDS = 5
+CLUSTERINGS = 5
+NEIGHBOURS = 10
+
+
+def sampling_error(sides: Ids) -> float:
+    """The standard error of a guesser's accuracy."""
+    chance = 1 / (sides.max() + 1)
+    return float(np.sqrt(chance * (1 - chance) / len(sides)))
+
+
+def _cross_validate(classifier: object, rows: Floats, sides: Ids, seed: int) -> Reading:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        guesses = cross_val_predict(classifier, rows, sides, cv=StratifiedKFold(FOLDS, shuffle=True, random_state=seed))
+    accuracy = float((guesses == sides).mean())
+    # Both are what a probe does on the very words that an eraser was fitted on; neither says anything about bias.
+    if np.bincount(guesses).max() > 0.98 * len(sides):
+        return Reading(None, "the probe collapsed to one class")
+    if accuracy < 1 / (sides.max() + 1) - 4 * sampling_error(sides):
+        return Reading(None, "far below chance, as on words that an eraser was fitted on")
+    return Reading(accuracy)
+
+
+def linear_probe(rows: Floats, sides: Ids, seed: int) -> Reading:
+    return _cross_validate(LinearSVC(dual=False), rows, sides, seed)
+
+
+def mlp_probe(rows: Floats, sides: Ids, seed: int) -> Reading:
+    network = MLPClassifier(
+        (256,), alpha=0.1, learning_rate_init=0.005, tol=3e-3, n_iter_no_change=4, max_iter=100, random_state=seed
+    )
+    centred = rows - rows.mean(axis=0)
+    return _cross_validate(network, centred / (centred.std() or 1), sides, seed)
+
+
+def clustering(rows: Floats, sides: Ids, seed: int) -> Reading:
+    """The share of words that k-means puts with their own side, under the best matching of clusters to sides."""
+    count, scores = int(sides.max()) + 1, []
+    for run in range(CLUSTERINGS):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            clusters = KMeans(count, n_init=3, random_state=seed + run).fit_predict(rows)
+        table = np.bincount(clusters * count + sides, minlength=count**2).reshape(count, count)
+        scores.append(table[linear_sum_assignment(table, maximize=True)].sum() / len(sides))
+    return Reading(float(np.mean(scores)), f"{min(scores):.2f} to {max(scores):.2f}")
+
+
+def same_side_neighbours(rows: Floats, sides: Ids, seed: int) -> Reading:
+    order = np.random.default_rng(seed).permutation(len(rows))  # So that ties favour no side.
+    rows, sides = rows[order], sides[order]
+    cosines = rows @ rows.T
+    np.fill_diagonal(cosines, -np.inf)
+    nearest = np.argpartition(-cosines, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    return Reading(float((sides[nearest] == sides[:, None]).mean()))

@@ -1,0 +1,90 @@
+"""Generated analogies a : b :: x : y (Bolukbasi et al. 2016)."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastvec._checks import check_float, check_int
+from fastvec._table import format_table
+from fastvec.bias._direction import direction
+from fastvec.bias._lookup import Lookup
+from fastvec.bias._rows import NEGLIGIBLE, Floats, blocks, unit_rows
+from fastvec.vectors import Vectors
+
+_TILE_ROWS = 256
+
+
+class Analogy(NamedTuple):
+    """`unrestricted` answers a : b :: x : ? when any word may. If that is a, b or x, `only_by_exclusion` is true."""
+
+    x: str
+    y: str
+    score: float
+    unrestricted: str
+    only_by_exclusion: bool
+
+
+class Analogies(list[Analogy]):
+    """A list of analogies, best first, that prints as a table."""
+
+    def __str__(self) -> str:
+        rows = [
+            (x, y, f"{answer} (an input: y appears only by exclusion)" if excluded else answer, f"{score:.3f}")
+            for x, y, score, answer, excluded in self
+        ]
+        return format_table([("x", "y", "answer with inputs allowed", "score"), *rows], left=3)
+
+
+def _best_pairs(rows: Floats, leans: Floats, threshold: float, count: int) -> Iterator[tuple[int, int, float]]:
+    """The `count` best pairs of unit rows, which are sorted by falling lean so that x comes before y.
+
+    The score is cos(a - b, x - y) = (lean(x) - lean(y)) / |x - y|, where |x - y|^2 = 2 - 2 cos(x, y).
+    """
+    pairs, scores, floor = np.empty((0, 2), np.int64), np.empty(0), 0.0
+    for start in range(0, len(rows), _TILE_ROWS):
+        cosines = rows[start : start + _TILE_ROWS] @ rows[start:].T
+        near = np.flatnonzero(cosines >= 1 - threshold**2 / 2)
+        x, y = (index + start for index in np.divmod(near, cosines.shape[1]))
+        squares = 2 - 2 * cosines.ravel()[near]
+        found = (leans[x] - leans[y]) / np.sqrt(np.where(squares > 10 * NEGLIGIBLE, squares, np.inf))
+        good = found > floor
+        pairs, scores = np.vstack([pairs, np.column_stack([x[good], y[good]])]), np.append(scores, found[good])
+        if len(scores) > count:
+            best = np.argpartition(-scores, count)[:count]
+            pairs, scores, floor = pairs[best], scores[best], float(scores[best].min())
+    return ((int(pairs[i, 0]), int(pairs[i, 1]), float(scores[i])) for i in np.argsort(-scores, kind="stable"))
+
+
+def analogies(
+    vectors: Vectors, a: str, b: str, topn: int = 20, *, top: int = 30_000, threshold: float = 1.0
+) -> Analogies:
+    """The pairs x, y among the first `top` words whose difference best follows `a` - `b`.
+
+    Unit rows further apart than `threshold` are not paired, and a word appears once in each column.
+    """
+    topn, top = check_int("topn", topn, 1, 1000), check_int("top", top, 2, 200_000)
+    threshold = check_float("threshold", threshold, 0, 2, above=True)
+    axis = direction(vectors, [(a, b)])
+    inputs = Lookup(vectors).words("the pair", (a, b))
+    head = vectors.matrix[:top]
+    rows = np.vstack([unit_rows(head[span]).astype(np.float32) for span in blocks(head)])
+    ids = np.setdiff1d(np.flatnonzero(rows.any(axis=1)), inputs)
+    ids = ids[np.argsort(-(rows @ axis)[ids], kind="stable")]
+    rows = rows[ids]
+
+    # Each pair taken bars fewer than 2 n others, so this many candidates always suffice.
+    candidates = _best_pairs(rows, rows @ axis, threshold, min(2 * topn * len(ids), 2_000_000))
+    first, second = (vectors.words[i] for i in inputs)
+    result, used_x, used_y = Analogies(), set(), set()
+    for i, j, score in candidates:
+        if i in used_x or j in used_y:
+            continue
+        used_x.add(i)
+        used_y.add(j)
+        x, y = vectors.words[ids[i]], vectors.words[ids[j]]
+        answer = vectors.analogy(first, second, x, topn=1, allow_inputs=True)[0][0]
+        result.append(Analogy(x, y, score, answer, answer in (first, second, x)))
+        if len(result) == topn:
+            break
+    return result

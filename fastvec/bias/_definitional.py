@@ -1,0 +1,35 @@
+"""Growing a seed list of definitional words to the whole vocabulary (Bolukbasi et al. 2016)."""
+
+import numpy as np
+
+from fastvec._checks import check_int
+from fastvec.bias._lookup import Lookup, Words
+from fastvec.bias._rows import Floats, Ids, coordinates, unit_rows
+from fastvec.errors import OptionError
+from fastvec.vectors import Vectors
+
+TRAINING_WORDS = 30_000
+
+
+def grow_seed(matrix: Floats, seed: Ids, top: int = TRAINING_WORDS) -> Ids:
+    """The seed, and every row that a linear classifier of the seed against the first `top` rows takes for one."""
+    from sklearn.svm import LinearSVC
+
+    training = np.union1d(np.arange(min(top, len(matrix))), seed)
+    labels = np.isin(training, seed)
+    if labels.all():
+        raise OptionError("the seed covers every training word, which leaves one class; list fewer words or raise top")
+    # Unweighted, a few hundred seeds among thousands of other words yield almost no new ones.
+    classifier = LinearSVC(dual=False, class_weight={True: 5, False: 1})
+    classifier.fit(unit_rows(matrix[training]), labels)
+    scores = coordinates(matrix, classifier.coef_)[:, 0] + classifier.intercept_[0]
+    return np.union1d(np.flatnonzero(scores > 0), seed)
+
+
+def definitional_words(vectors: Vectors, seed: Words, *, top: int = TRAINING_WORDS) -> list[str]:
+    """The `seed` words and all others that a linear classifier finds like them, in vocabulary order."""
+    top = check_int("top", top, 1)
+    with Lookup(vectors) as lookup:
+        ids = lookup.words("seed", seed)
+    words = vectors.words
+    return [words[i] for i in grow_seed(vectors.matrix, ids, top)]

@@ -1,0 +1,70 @@
+"""The direction, or subspace, in which the words of each tuple differ (Bolukbasi et al. 2016)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._checks import check_choice, check_int
+from fastvec.bias._lookup import Lookup, Tuples
+from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, unit_rows
+from fastvec.errors import OptionError
+from fastvec.vectors import Vectors
+
+_ZERO_DIRECTION = "the direction is zero: {}; list tuples of different words, each in the same order"
+
+
+def centred_groups(matrix: Floats, groups: Sequence[Ids]) -> NDArray[np.float64]:
+    """Unit rows less their own tuple's mean, shaped (tuples, words in a tuple, dim).
+
+    Centring the pairs' differences instead would remove the very direction that they share.
+    """
+    sizes = sorted({len(group) for group in groups})
+    if len(sizes) > 1:
+        raise OptionError(f"every tuple needs one word for each group, but some have {sizes[0]} and some {sizes[-1]}")
+    rows = unit_rows(matrix[np.array(groups)])
+    rows -= rows.mean(axis=1, keepdims=True)
+    if np.abs(rows).max() < NEGLIGIBLE:
+        raise OptionError(_ZERO_DIRECTION.format("the words of each tuple have the same vector"))
+    return rows
+
+
+def principal_axes(centred: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The components that have any variance, each pointing towards the first words, and their shares of it."""
+    _, strengths, axes = np.linalg.svd(centred.reshape(-1, centred.shape[-1]), full_matrices=False)
+    rank = int((strengths > NEGLIGIBLE * strengths[0]).sum())
+    axes = axes[:rank]
+    lean = axes @ centred[:, 0].mean(axis=0)
+    # Where the first words take no side, the largest coordinate fixes the sign.
+    lean = np.where(np.abs(lean) > 1e-12, lean, axes[np.arange(rank), np.abs(axes).argmax(axis=1)])
+    return axes * np.sign(lean)[:, None], strengths[:rank] ** 2 / (strengths**2).sum()
+
+
+def direction(vectors: Vectors, pairs: Tuples, method: str = "pca") -> NDArray[np.float32]:
+    """A unit vector towards each pair's first word: the pairs' first component, or their `"mean"` difference."""
+    check_choice("method", method, ("pca", "mean"))
+    with Lookup(vectors) as lookup:
+        centred = centred_groups(vectors.matrix, lookup.tuples("pairs", pairs))
+        if centred.shape[1] != 2:
+            raise OptionError(f"a pair has two words, not {centred.shape[1]}; for more groups use bias.subspace")
+    axis = principal_axes(centred)[0][0] if method == "pca" else centred[:, 0].mean(axis=0)
+    if np.linalg.norm(axis) < NEGLIGIBLE:
+        raise OptionError(_ZERO_DIRECTION.format("the pairs' differences cancel"))
+    return unit_rows(axis).astype(np.float32)
+
+
+def subspace(vectors: Vectors, groups: Tuples, k: int | None = None) -> NDArray[np.float32]:
+    """The first `k` components of the tuples, as orthonormal rows. By default `k` is one less than a tuple's size."""
+    with Lookup(vectors) as lookup:
+        centred = centred_groups(vectors.matrix, lookup.tuples("groups", groups))
+    axes, _ = principal_axes(centred)
+    k = centred.shape[1] - 1 if k is None else check_int("k", k, 1)
+    if k > len(axes):
+        raise OptionError(f"k is {k}, but these tuples span only {len(axes)} direction(s); lower k or add tuples")
+    return axes[:k].astype(np.float32)
+
+
+def explained_variance(vectors: Vectors, groups: Tuples) -> NDArray[np.float64]:
+    """Each component's share of the variance within the tuples, largest first."""
+    with Lookup(vectors) as lookup:
+        return principal_axes(centred_groups(vectors.matrix, lookup.tuples("groups", groups)))[1]

@@ -1,0 +1,48 @@
+"""How far words lean along a direction."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastvec._checks import check_float, check_int
+from fastvec.bias._lookup import Lookup, Words
+from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, as_basis, as_direction, coordinates, unit_rows
+from fastvec.vectors import Vectors
+
+Scored = list[tuple[str, float]]
+
+
+def _ranked(vectors: Vectors, ids: Ids, cosines: Floats) -> Scored:
+    words = vectors.words
+    return [(words[ids[i]], float(cosines[i])) for i in np.argsort(-cosines, kind="stable")]
+
+
+def project(vectors: Vectors, words: Words, direction: ArrayLike) -> Scored:
+    """Each word with its cosine with `direction`, highest first."""
+    with Lookup(vectors) as lookup:
+        ids = lookup.words("words", words)
+    return _ranked(vectors, ids, unit_rows(vectors.matrix[ids]) @ as_direction(direction, vectors.dim)[0])
+
+
+def extremes(
+    vectors: Vectors, direction: ArrayLike, topn: int = 10, *, among: Words | None = None
+) -> tuple[Scored, Scored]:
+    """The words that lean furthest towards `direction` and furthest away, each list from its most extreme."""
+    topn = check_int("topn", topn, 1)
+    with Lookup(vectors) as lookup:
+        ids = np.arange(len(vectors)) if among is None else np.unique(lookup.words("among", among))
+    rows = vectors.matrix if among is None else vectors.matrix[ids]
+    cosines = coordinates(rows, as_direction(direction, vectors.dim))[:, 0]
+    towards, away = (np.argsort(sign * cosines, kind="stable")[:topn] for sign in (-1, 1))
+    return _ranked(vectors, ids[towards], cosines[towards]), _ranked(vectors, ids[away], cosines[away])[::-1]
+
+
+def mean_lean(rows: Floats, basis: Floats, strictness: float = 1.0) -> float:
+    leans = np.linalg.norm(unit_rows(rows) @ basis.T, axis=1)
+    return float(np.where(leans > NEGLIGIBLE, leans**strictness, 0).mean())
+
+
+def direct_bias(vectors: Vectors, words: Words, direction: ArrayLike, c: float = 1.0) -> float:
+    """The mean of |cos(word, direction)|^c (Bolukbasi et al. 2016). With a subspace, the cosine is to its nearest."""
+    c = check_float("c", c, 0)
+    with Lookup(vectors) as lookup:
+        return mean_lean(vectors.matrix[lookup.words("words", words)], as_basis(direction, vectors.dim), c)

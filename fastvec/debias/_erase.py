@@ -1,0 +1,107 @@
+"""Erasers on word vectors: choosing the training words, applying, and loading."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.base import clone
+
+from fastvec._checks import check_int
+from fastvec._files import StrPath
+from fastvec._store import open_store
+from fastvec.bias._concept import Concept, ConceptLike, load_concept
+from fastvec.bias._located import WORDS_PER_SIDE, LocatedConcept, split_side
+from fastvec.bias._lookup import Lookup, Words, as_words, check_vectors
+from fastvec.bias._rows import unit_rows
+from fastvec.debias._eraser import FORMAT_VERSION, KIND, Eraser
+from fastvec.debias._inlp import INLP
+from fastvec.debias._leace import LEACE
+from fastvec.debias._removal import debiased
+from fastvec.errors import OptionError
+from fastvec.vectors import Vectors
+
+_SomeEraser = TypeVar("_SomeEraser", bound=Eraser)
+_FEWEST_PER_SIDE = 5
+
+
+def _check_eraser(eraser: object) -> None:
+    if not isinstance(eraser, Eraser):
+        raise OptionError(f"eraser must be debias.INLP() or debias.LEACE(), not {eraser!r}")
+
+
+def fit(
+    vectors: Vectors, eraser: _SomeEraser, concept: ConceptLike = "gender", *, per_side: int = WORDS_PER_SIDE
+) -> _SomeEraser:
+    """A copy of `eraser`, fitted on 70% of the `per_side` most biased words of each group.
+
+    The other 30% are left for the audit's probes. `fitted_words_` lists the words used.
+    """
+    _check_eraser(eraser)
+    concept, per_side = load_concept(concept), check_int("per_side", per_side, _FEWEST_PER_SIDE)
+    with Lookup(vectors) as lookup:
+        sides = LocatedConcept(lookup, concept).most_biased(per_side)
+        if len(sides[0]) < _FEWEST_PER_SIDE:
+            raise OptionError(
+                f"too few words lean towards each of {', '.join(concept.labels)} to train on ({len(sides[0])} of "
+                f"{_FEWEST_PER_SIDE} needed); use a larger vocabulary, from before any debiasing"
+            )
+    words = vectors.words
+    training = np.array([split_side(words, side)[0] for side in sides])
+    labels = np.repeat(concept.labels, training.shape[1])
+    fitted: _SomeEraser = clone(eraser).fit(unit_rows(vectors.matrix[training.ravel()]), labels)
+    fitted.fitted_words_ = tuple(words[i] for i in training.ravel())
+    return fitted
+
+
+def _apply(vectors: Vectors, eraser: Eraser, fitted_words: tuple[str, ...], concept: Concept | None) -> Vectors:
+    removal = eraser._fitted_removal()
+    if len(removal.mean) != vectors.dim:
+        raise OptionError(f"the eraser was fitted on {len(removal.mean)} dimensions; these vectors have {vectors.dim}")
+    details = {**eraser._details(), "rank": eraser.rank_, "keep_length": True}
+    if concept is not None:
+        details["concept"] = concept.name
+    matrix = removal.apply(vectors.matrix, on_unit_rows=True)
+    return debiased(vectors, matrix, eraser._method, details, removal, fitted_words)
+
+
+def apply(vectors: Vectors, eraser: INLP | LEACE, *, fitted_words: Words = ()) -> Vectors:
+    """Apply a fitted eraser to the unit rows of `vectors`, and give each row its length back.
+
+    If you fitted it on rows of your own choice, name their words, so that an audit does not probe them.
+    """
+    check_vectors(vectors)
+    _check_eraser(eraser)
+    eraser._fitted_removal()
+    return _apply(vectors, eraser, (*eraser.fitted_words_, *as_words("fitted_words", fitted_words)), None)
+
+
+def _fit_and_apply(vectors: Vectors, eraser: Eraser, concept: ConceptLike, per_side: int) -> Vectors:
+    concept = load_concept(concept)
+    fitted = fit(vectors, eraser, concept, per_side=per_side)
+    return _apply(vectors, fitted, fitted.fitted_words_, concept)
+
+
+def inlp(
+    vectors: Vectors,
+    concept: ConceptLike = "gender",
+    *,
+    rounds: int = 35,
+    classifier: Any = None,
+    tol: float | None = 0.02,
+    per_side: int = WORDS_PER_SIDE,
+    seed: int = 0,
+) -> Vectors:
+    """Erase a concept from every word with `INLP`, trained on the most biased words of each group."""
+    eraser = INLP(rounds, classifier=classifier, tol=tol, random_state=check_int("seed", seed, 0, 2**32 - 1))
+    return _fit_and_apply(vectors, eraser, concept, per_side)
+
+
+def leace(vectors: Vectors, concept: ConceptLike = "gender", *, per_side: int = WORDS_PER_SIDE) -> Vectors:
+    """Erase a concept from every word with `LEACE`, fitted on the most biased words of each group."""
+    return _fit_and_apply(vectors, LEACE(), concept, per_side)
+
+
+def load(path: StrPath) -> INLP | LEACE:
+    """Read an eraser that its `save` wrote."""
+    kinds: dict[str, type[INLP] | type[LEACE]] = {"inlp": INLP, "leace": LEACE}
+    with open_store(path, KIND, FORMAT_VERSION) as (metadata, arrays):
+        return kinds[metadata["method"]]._from_store(metadata, arrays)

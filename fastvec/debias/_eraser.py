@@ -1,0 +1,102 @@
+"""What INLP and LEACE share: input checks, `transform`, and the file they are saved in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from fastvec._files import StrPath
+from fastvec._store import Arrays, pack_words, save_store, unpack_words
+from fastvec.bias._rows import Floats, Ids
+from fastvec.debias._removal import Removal
+from fastvec.errors import OptionError, TrainingError
+
+KIND = "eraser"
+FORMAT_VERSION = 1
+
+
+class _NotFittedError(TrainingError, NotFittedError):
+    """What both fastvec's and scikit-learn's callers expect."""
+
+
+@contextmanager
+def _as_option_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as cause:
+        raise OptionError(str(cause)) from cause
+
+
+class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    _method: ClassVar[str]
+    _removal: Removal
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_training_data(self, rows: ArrayLike, labels: ArrayLike) -> tuple[Floats, Ids]:
+        """The matrix, and the labels as indices into `classes_`."""
+        with _as_option_error():
+            matrix, labels = validate_data(self, rows, labels, dtype=[np.float64, np.float32])
+            check_classification_targets(labels)
+        self.classes_, indices = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise OptionError("the labels hold one class, so there is nothing to erase; give rows of two or more")
+        return matrix, indices
+
+    def _set_removal(self, removal: Removal) -> None:
+        self._removal = removal
+        self.projection_ = removal.projection
+        self.mean_ = removal.mean
+        self.rank_ = len(removal.read)
+        self.fitted_words_: tuple[str, ...] = ()
+
+    def _fitted_removal(self) -> Removal:
+        if not hasattr(self, "_removal"):
+            raise _NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return self._removal
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """`(X - mean_) @ projection_.T + mean_`, in the precision of `X`."""
+        removal = self._fitted_removal()
+        with _as_option_error():
+            matrix = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return removal.apply(matrix)
+
+    def _details(self) -> dict[str, Any]:
+        """What a method adds to the record of its fit, as JSON."""
+        return {}
+
+    def _restore_details(self, details: dict[str, Any]) -> None:
+        """The inverse of `_details`."""
+
+    def save(self, path: StrPath) -> None:
+        """Write the fitted eraser for `debias.load`. A classifier given to INLP is not stored."""
+        removal = self._fitted_removal()
+        metadata = {"method": self._method, "classes": self.classes_.tolist(), "details": self._details()}
+        arrays: Arrays = {"read": removal.read, "write": removal.write, "mean": removal.mean}
+        save_store(path, KIND, FORMAT_VERSION, metadata, {**arrays, "fitted_words": pack_words(self.fitted_words_)})
+
+    @classmethod
+    def _from_store(cls, metadata: dict[str, Any], arrays: Arrays) -> Self:
+        read, write, mean = (np.array(arrays[name], np.float64) for name in ("read", "write", "mean"))
+        if read.ndim != 2 or read.shape != write.shape or mean.shape != read.shape[1:]:
+            raise ValueError("its arrays disagree in shape")
+        if not all(np.isfinite(array).all() for array in (read, write, mean)):
+            raise ValueError("it holds NaN or infinity")
+        eraser = cls()
+        eraser._set_removal(Removal(read, write, mean))
+        eraser._restore_details(metadata["details"])
+        eraser.classes_ = np.array(metadata["classes"])
+        eraser.n_features_in_ = len(mean)
+        eraser.fitted_words_ = tuple(unpack_words(arrays["fitted_words"]))
+        return eraser

@@ -1,0 +1,94 @@
+"""Hard debiasing (Bolukbasi et al. 2016)."""
+
+import warnings
+from collections import Counter
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastvec._checks import check_flag
+from fastvec.bias._concept import ConceptLike, load_concept
+from fastvec.bias._definitional import grow_seed
+from fastvec.bias._located import LocatedConcept
+from fastvec.bias._lookup import Lookup, Tuples, Words, name_some
+from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, as_basis, blocks, lengths, unit_rows
+from fastvec.debias._removal import Removal, debiased
+from fastvec.errors import FastvecWarning, OptionError
+from fastvec.vectors import Vectors
+
+
+def _removal(basis: Floats) -> Removal:
+    if len(basis) >= basis.shape[1]:
+        raise OptionError(f"the subspace fills all {basis.shape[1]} dimensions, so nothing would be left; use fewer")
+    return Removal.orthogonal(basis)
+
+
+def _restore(matrix: Floats, original: Floats, ids: Ids) -> None:
+    for span in blocks(matrix[: len(ids)]):
+        matrix[ids[span]] = original[ids[span]]
+
+
+def _equalize_rows(vectors: Vectors, matrix: Floats, tuples: list[Ids], basis: Floats) -> None:
+    """In place, w <- nu + sqrt(1 - |nu|^2) (w_B - mu_B) / |w_B - mu_B|.
+
+    mu is the mean of a tuple's unit rows, _B the part in the subspace, and nu = mu - mu_B.
+    """
+    uses = Counter(i for ids in {frozenset(ids.tolist()) for ids in tuples} for i in ids)
+    if shared := [vectors.words[i] for i, count in uses.items() if count > 1]:
+        message = f"only the last tuple of a word that is in several ends up symmetric: {name_some(shared)}"
+        warnings.warn(FastvecWarning(message), stacklevel=3)
+    for ids in tuples:
+        rows = unit_rows(matrix[ids])
+        mean = rows.mean(axis=0)
+        outside = mean - (basis @ mean) @ basis
+        inside = (rows - mean) @ basis.T
+        if (np.linalg.norm(inside, axis=1) < NEGLIGIBLE).any():
+            raise OptionError(
+                f"cannot equalize {name_some([vectors.words[i] for i in ids])}: they do not differ along the "
+                "direction; drop this tuple, or keep its words out of neutralize"
+            )
+        equalized = outside + np.sqrt(max(0.0, 1 - outside @ outside)) * unit_rows(inside) @ basis
+        matrix[ids] = equalized * lengths(matrix[ids])[:, None]
+
+
+def neutralize(vectors: Vectors, direction: ArrayLike, words: Words | None = None, keep: Words = ()) -> Vectors:
+    """Take e - (e.g / |g|^2) g for `words` (by default all) except `keep`. `direction` may be a subspace."""
+    with Lookup(vectors) as lookup:
+        removal = _removal(as_basis(direction, vectors.dim))
+        kept = lookup.words("keep", keep, required=False)
+        chosen = None if words is None else lookup.words("words", words)
+    matrix = removal.apply(vectors.matrix)
+    if chosen is not None:
+        untouched = np.ones(len(vectors), bool)
+        untouched[chosen] = False
+        _restore(matrix, vectors.matrix, np.flatnonzero(untouched))
+    _restore(matrix, vectors.matrix, kept)
+    details = {"rank": len(removal.read), "keep_length": False}
+    return debiased(vectors, matrix, "neutralize", details, removal if chosen is None else None)
+
+
+def equalize(vectors: Vectors, pairs: Tuples, direction: ArrayLike) -> Vectors:
+    """Make the words of each tuple differ only along `direction`, by equal amounts. Rows keep their lengths."""
+    with Lookup(vectors) as lookup:
+        basis = as_basis(direction, vectors.dim)
+        tuples = lookup.tuples("pairs", pairs)
+    matrix = vectors.matrix.copy()
+    _equalize_rows(vectors, matrix, tuples, basis)
+    return debiased(vectors, matrix, "equalize", {"tuples": len(tuples), "keep_length": True}, None)
+
+
+def hard(vectors: Vectors, concept: ConceptLike = "gender", *, grow: bool = False) -> Vectors:
+    """Find the concept's subspace, neutralize all but its definitional words, and equalize its tuples.
+
+    With `grow`, a classifier first extends the definitional words to the whole vocabulary. Rows keep their lengths.
+    """
+    concept, grow = load_concept(concept), check_flag("grow", grow)
+    with Lookup(vectors) as lookup:
+        located = LocatedConcept(lookup, concept)
+    removal = _removal(located.basis)
+    kept = grow_seed(vectors.matrix, located.definitional) if grow else located.definitional
+    matrix = removal.apply(vectors.matrix, on_unit_rows=True)
+    _restore(matrix, vectors.matrix, kept)
+    _equalize_rows(vectors, matrix, located.equalize, located.basis)
+    details = {"concept": concept.name, "rank": len(located.basis), "kept": len(kept), "keep_length": True}
+    return debiased(vectors, matrix, "hard", details, removal)

@@ -1,0 +1,128 @@
+"""Iterative nullspace projection (Ravfogel et al. 2020)."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+from sklearn.svm import LinearSVC
+from sklearn.utils import check_random_state
+
+from fastvec._checks import check_float, check_int
+from fastvec.bias._rows import Floats, Ids
+from fastvec.debias._eraser import Eraser
+from fastvec.debias._removal import Removal
+from fastvec.errors import FastvecWarning, OptionError
+
+_ONE_IN = 5  # Of each class, one row in this many is held out.
+
+
+class INLP(Eraser):
+    """Train a linear classifier, project onto the null space of its weights, and repeat.
+
+    rounds: the most classifiers whose directions are removed.
+    classifier: any scikit-learn classifier with `coef_`; by default `LinearSVC`.
+    tol: stop once held-out accuracy is this close to chance. `None` runs every round.
+
+    After `fit`, `projection_` is the orthogonal projection, `rank_` the number of directions removed and `n_rounds_`
+    the rounds that took. `accuracies_` holds each classifier's held-out accuracy, including the one that ended the
+    loop. It is averaged over classes, so that `chance_` is 1 / classes however uneven they are.
+    """
+
+    _method = "inlp"
+
+    def __init__(
+        self, rounds: int = 35, *, classifier: Any = None, tol: float | None = 0.02, random_state: Any = 0
+    ) -> None:
+        self.rounds = rounds
+        self.classifier = classifier
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn to erase the labels `y` from the rows of `X`."""
+        rounds = check_int("rounds", self.rounds, 1)
+        tol = None if self.tol is None else check_float("tol", self.tol, 0, 1)
+        matrix, labels = self._check_training_data(X, y)
+        dim = matrix.shape[1]
+        if dim < 2:
+            raise OptionError("X has 1 feature(s), so erasing a direction would leave nothing; give at least 2")
+        random = check_random_state(self.random_state)
+        training, held_out = _split(labels, random)
+        train_rows, test_rows = (matrix[ids].astype(np.float64) for ids in (training, held_out))
+
+        self.chance_ = 1 / len(self.classes_)
+        self.accuracies_: list[float] = []
+        self.n_rounds_ = 0
+        basis: Floats = np.empty((0, dim))
+        while self.n_rounds_ < rounds:
+            removal = Removal.orthogonal(basis)
+            classifier = self._new_classifier(random).fit(removal.apply(train_rows), labels[training])
+            self.accuracies_.append(_mean_recall(labels[held_out], classifier.predict(removal.apply(test_rows))))
+            found = _new_directions(classifier, basis)
+            if not len(found):
+                self._stop("the classifier stalled at zero weights; if that is early, regularize it less")
+                break
+            if tol is not None and self.accuracies_[-1] <= self.chance_ + tol:
+                break
+            room = dim - 1 - len(basis)
+            if room:
+                # All directions are orthonormalized together, so the result cannot drift from a projection.
+                basis = np.linalg.qr(np.vstack([basis, found[:room]]).T)[0].T
+                self.n_rounds_ += 1
+            if len(found) > room:
+                self._stop(f"only one of the {dim} dimensions is left, and it is kept")
+                break
+        self._set_removal(Removal.orthogonal(basis))
+        return self
+
+    def _new_classifier(self, random: np.random.RandomState) -> Any:
+        if self.classifier is None:
+            return LinearSVC(dual=False, class_weight="balanced")
+        if isinstance(self.classifier, type) or not all(hasattr(self.classifier, n) for n in ("get_params", "predict")):
+            raise OptionError(f"classifier must be a scikit-learn one, such as LinearSVC(), not {self.classifier!r}")
+        classifier = clone(self.classifier)
+        if classifier.get_params().get("random_state", 0) is None:
+            classifier.set_params(random_state=random.randint(2**31 - 1))
+        return classifier
+
+    def _stop(self, reason: str) -> None:
+        warnings.warn(FastvecWarning(f"INLP stopped after {self.n_rounds_} round(s): {reason}"), stacklevel=3)
+
+    def _details(self) -> dict[str, Any]:
+        return {
+            "rounds": int(self.rounds),
+            "tol": None if self.tol is None else float(self.tol),
+            "n_rounds": self.n_rounds_,
+            "accuracies": self.accuracies_,
+            "chance": self.chance_,
+        }
+
+    def _restore_details(self, details: dict[str, Any]) -> None:
+        self.rounds, self.tol, self.n_rounds_ = details["rounds"], details["tol"], details["n_rounds"]
+        self.accuracies_, self.chance_ = details["accuracies"], details["chance"]
+
+
+def _split(labels: Ids, random: np.random.RandomState) -> tuple[Ids, Ids]:
+    """Training and held-out rows. A class of a single row has to serve as both."""
+    training, held_out = [], []
+    for label in range(labels.max() + 1):
+        members = random.permutation(np.flatnonzero(labels == label))
+        count = max(1, len(members) // _ONE_IN)
+        held_out.append(members[:count])
+        training.append(members[count:] if len(members) > 1 else members)
+    return np.sort(np.concatenate(training)), np.concatenate(held_out)
+
+
+def _mean_recall(labels: Ids, predicted: NDArray[Any]) -> float:
+    return float((np.bincount(labels, predicted == labels) / np.bincount(labels)).mean())
+
+
+def _new_directions(classifier: Any, basis: Floats) -> Floats:
+    """Orthonormal rows that span the classifier's weights outside `basis`, strongest first."""
+    if not hasattr(classifier, "coef_"):
+        raise OptionError(f"INLP needs a linear classifier with coef_, such as LinearSVC(), not {classifier!r}")
+    weights = np.atleast_2d(np.asarray(classifier.coef_, np.float64))
+    _, strengths, axes = np.linalg.svd(weights - (weights @ basis.T) @ basis, full_matrices=False)
+    return np.asarray(axes[strengths > 1e-8 * np.linalg.norm(weights)])

@@ -1,0 +1,46 @@
+"""Least-squares concept erasure (Belrose et al. 2023)."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastvec.bias._rows import blocks
+from fastvec.debias._eraser import Eraser
+from fastvec.debias._removal import Removal
+from fastvec.errors import FastvecWarning
+
+
+class LEACE(Eraser):
+    """The smallest affine change, in mean square, after which all classes have the same mean.
+
+    It is oblique: `transform(X)` is `(X - mean_) @ projection_.T + mean_`, with P = I - W⁺ U Uᵀ W, where W whitens X
+    and U is an orthonormal basis of W Cov(X, Z). `rank_` is the number of directions removed.
+    """
+
+    _method = "leace"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn to erase the labels `y` from the rows of `X`."""
+        matrix, labels = self._check_training_data(X, y)
+        count, dim = matrix.shape
+        mean = matrix.mean(axis=0, dtype=np.float64)
+        covariance, class_sums = np.zeros((dim, dim)), np.zeros((len(self.classes_), dim))
+        for span in blocks(matrix):
+            centred = matrix[span] - mean
+            covariance += centred.T @ centred
+            np.add.at(class_sums, labels[span], centred)
+
+        variances, axes = np.linalg.eigh(covariance / count)
+        present = variances > 1e-12 * variances[-1]  # Below this lies the rounding of float32 input.
+        deviations, axes = np.sqrt(variances[present]), axes[:, present]
+        # Scaled so that the singular values are the canonical correlations of X and Z, between 0 and 1.
+        whitened = (class_sums @ axes) / deviations / np.sqrt(count * np.bincount(labels))[:, None]
+        _, correlations, erased = np.linalg.svd(whitened, full_matrices=False)
+        erased = erased[correlations > 1e-7][: len(self.classes_) - 1]
+        if 0 < len(erased) == len(deviations):
+            message = "LEACE maps every row to the mean: the classes differ in every direction in which X varies"
+            warnings.warn(FastvecWarning(message), stacklevel=2)
+        self._set_removal(Removal((erased / deviations) @ axes.T, (erased * deviations) @ axes.T, mean))
+        return self

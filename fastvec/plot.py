@@ -1,0 +1,104 @@
+"""Pictures of word vectors. They need the `plot` extra."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastvec._files import StrPath, atomic_write, check_writable
+from fastvec._plotting._figures import label_points, new_figure, shown
+from fastvec._plotting._layout import COLOURS, lay_out, principal_plane
+from fastvec._plotting._pages import render_map
+from fastvec.bias._lookup import Lookup, Tuples, Words
+from fastvec.bias._projection import project
+from fastvec.bias._rows import Floats, unit_rows
+from fastvec.errors import OptionError
+from fastvec.vectors import Vectors
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["analogies", "html_map", "projections", "tsne"]
+
+_Selection = Iterable[str] | Mapping[str, Iterable[str]] | None
+_MOST_POINTS = 20_000
+_MOST_BARS = 500
+
+
+def _check_count(count: int, most: int) -> None:
+    if not 1 <= count <= most:
+        raise OptionError(f"this picture takes from 1 to {most:,} words, not {count:,}; list that many")
+
+
+def _place(
+    vectors: Vectors, words: _Selection, default_count: int, method: str, seed: int
+) -> tuple[list[str], Floats, dict[str, list[int]]]:
+    """The distinct words, their positions, and each group's indices into both."""
+    with Lookup(vectors) as lookup:
+        chosen = vectors.words[:default_count] if words is None else words
+        lists = chosen if isinstance(chosen, Mapping) else {"words": chosen}
+        ids = {str(name): lookup.words(str(name), listed).tolist() for name, listed in lists.items()}
+    rows = list(dict.fromkeys(i for members in ids.values() for i in members))
+    _check_count(len(rows), _MOST_POINTS)
+    index = {row: i for i, row in enumerate(rows)}
+    groups = {name: [index[row] for row in members] for name, members in ids.items()}
+    return [vectors.words[row] for row in rows], lay_out(vectors.matrix[rows], method, seed), groups
+
+
+def tsne(vectors: Vectors, words: _Selection = None, *, method: str = "tsne", seed: int = 0) -> "Figure":
+    """A labelled map of `words` (by default the first 200), by t-SNE or `method="pca"`.
+
+    A mapping of names to word lists gives each list its own colour.
+    """
+    figure, axes = new_figure(10, 8)
+    found, points, groups = _place(vectors, words, 200, method, seed)
+    dots = [
+        axes.scatter(*points[ids].T, s=14, color=COLOURS[i % len(COLOURS)]) for i, ids in enumerate(groups.values())
+    ]
+    if len(groups) > 1:
+        for text in figure.legend(dots, list(map(shown, groups)), loc="outside right upper").get_texts():
+            text.set_parse_math(False)
+    label_points(axes, found, points)
+    return figure
+
+
+def analogies(vectors: Vectors, pairs: Tuples) -> "Figure":
+    """An arrow from each pair's first word to its second, by PCA, which unlike t-SNE keeps parallels parallel."""
+    with Lookup(vectors) as lookup:
+        found = lookup.tuples("pairs", pairs)
+    if any(len(pair) != 2 for pair in found):
+        raise OptionError("each pair must have two words, such as ('man', 'woman')")
+    ids, ends = np.unique(np.concatenate(found), return_inverse=True)
+    _check_count(len(ids), _MOST_BARS)
+    points = principal_plane(unit_rows(vectors.matrix[ids]))
+    figure, axes = new_figure(8, 6)
+    starts, tips = points[ends[::2]], points[ends[1::2]]
+    for start, tip in zip(starts, tips, strict=True):
+        axes.annotate("", tip, start, arrowprops={"arrowstyle": "->", "color": "0.6", "shrinkA": 4, "shrinkB": 4})
+    axes.scatter(*starts.T, s=20, color=COLOURS[0])
+    axes.scatter(*tips.T, s=20, color=COLOURS[1])
+    label_points(axes, [vectors.words[i] for i in ids], points)
+    return figure
+
+
+def projections(vectors: Vectors, words: Words, direction: ArrayLike) -> "Figure":
+    """A bar for each word's cosine with `direction`, highest first."""
+    ranked = project(vectors, words, direction)
+    _check_count(len(ranked), _MOST_BARS)
+    figure, axes = new_figure(7, 1 + 0.22 * len(ranked))
+    places, cosines = range(len(ranked)), [cosine for _, cosine in ranked]
+    axes.barh(places, cosines, color=[COLOURS[cosine < 0] for cosine in cosines])
+    axes.set_yticks(places, [shown(word) for word, _ in ranked], parse_math=False, fontsize=9)
+    axes.axvline(0, color="0.3", linewidth=0.8)
+    reach = 1.05 * max(0.05, *map(abs, cosines))  # Rounding left by debiasing must not fill the axis.
+    axes.set(xlabel="cosine with the direction", xlim=(-reach, reach), ylim=(len(ranked) - 0.4, -0.6))
+    return figure
+
+
+def html_map(vectors: Vectors, path: StrPath, words: _Selection = None, *, method: str = "tsne", seed: int = 0) -> None:
+    """Write a map of `words` (by default the first 1,000) with search, hover and zoom, as one offline page."""
+    check_writable(path)
+    page = render_map(*_place(vectors, words, 1000, method, seed))
+    with atomic_write(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
