@@ -1,5 +1,6 @@
 """Loops over streams of provisional ids, in which 0 is a line end."""
 
+cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
@@ -33,12 +34,12 @@ def add_counts(const uint32_t[::1] ids, const int64_t[::1] amounts, int64_t[::1]
             counts[ids[i]] += amounts[i]
 
 
-def renumber(uint32_t[::1] ids, const uint32_t[::1] final_ids, bint in_line):
-    """Rewrite ids as final ones in place, without missing words and empty lines. Returns how many are left.
+def renumber(uint32_t[::1] ids, const uint32_t[::1] final_ids):
+    """Rewrite ids as final ones in place, without missing words or a line end after another.
 
-    `in_line` tells whether a word has been kept since the last line end.
+    Returns how many are left.
     """
-    cdef Py_ssize_t i, kept = 0, line_start = -1 if in_line else 0
+    cdef Py_ssize_t i, kept = 0, line_start = -1
     cdef uint32_t word
     with nogil:
         for i in range(ids.shape[0]):
@@ -73,25 +74,35 @@ def pair_keys(const uint32_t[::1] ids, const uint64_t[::1] names, uint64_t previ
     return keys.base[:total]
 
 
+@cython.final
 cdef class PhraseJoiner:
     """Joins pairs from left to right. The words of all pairs are numbered: the members."""
 
     cdef const uint64_t[::1] pairs
     cdef uint8_t[::1] sieve  # A bit for each pair's hash, which spares most neighbours the search.
+    cdef uint32_t[::1] slots  # Indices into `pairs`, probed linearly; one for 16 bits of the sieve.
     cdef int shift
     cdef Py_ssize_t member_count
     cdef uint32_t pending  # A member that ended the last ids and waits for its neighbour, or missing.
 
     def __init__(self, const uint64_t[::1] pairs, Py_ssize_t member_count):
-        """`pairs` holds first * 2^32 + second for each phrase, sorted."""
+        """`pairs` holds first * 2^32 + second for each phrase."""
         cdef Py_ssize_t i
         cdef uint64_t bit
         self.pairs, self.member_count, self.pending = pairs, member_count, MISSING
         self.shift = 58 - len(pairs).bit_length()
         self.sieve = np.zeros(1ULL << (61 - self.shift), np.uint8)
+        self.slots = np.full(1ULL << (60 - self.shift), MISSING, np.uint32)
         for i in range(pairs.shape[0]):
             bit = pairs[i] * GOLDEN >> self.shift
             self.sieve[bit >> 3] |= 1 << (bit & 7)
+            self.slots[self.slot_of(pairs[i])] = i
+
+    cdef inline Py_ssize_t slot_of(self, uint64_t pair) noexcept nogil:
+        cdef Py_ssize_t slot = pair * GOLDEN >> (self.shift + 4)
+        while self.slots[slot] != MISSING and self.pairs[self.slots[slot]] != pair:
+            slot = (slot + 1) & (self.slots.shape[0] - 1)
+        return slot
 
     def join(self, const uint32_t[::1] ids, const uint32_t[::1] members, int64_t[::1] counts):
         """Returns the joined ids, and counts them. `members[id]` is the word's number as a member, or missing.
@@ -100,9 +111,8 @@ cdef class PhraseJoiner:
         """
         cdef uint32_t[::1] out = np.empty(ids.shape[0] + 1, np.uint32)
         cdef const uint8_t* sieve = &self.sieve[0]
-        cdef const uint64_t* pairs = &self.pairs[0]
-        cdef uint32_t pending = self.pending
-        cdef Py_ssize_t i, low, span, total = pending != MISSING
+        cdef uint32_t phrase, pending = self.pending
+        cdef Py_ssize_t i, total = pending != MISSING
         cdef int shift = self.shift
         cdef uint64_t pair, bit
         out[0] = members.shape[0] + pending
@@ -112,12 +122,9 @@ cdef class PhraseJoiner:
                 pending = <uint32_t>pair
                 bit = pair * GOLDEN >> shift
                 if sieve[bit >> 3] >> (bit & 7) & 1:
-                    low, span = 0, self.pairs.shape[0]
-                    while span > 1:
-                        low += (span >> 1) * (pairs[low + (span >> 1)] <= pair)
-                        span -= span >> 1
-                    if pairs[low] == pair:
-                        out[total - 1] = members.shape[0] + self.member_count + low
+                    phrase = self.slots[self.slot_of(pair)]
+                    if phrase != MISSING:
+                        out[total - 1] = members.shape[0] + self.member_count + phrase
                         pending = MISSING
                         continue
                 out[total] = ids[i]

@@ -107,4 +107,18 @@ static inline void wk_classify(const uint8_t *text, int packed, uint64_t *gaps, 
     *line_ends = all_ends;
 }
 
+/* Write `base` plus the place of each set bit, and return their number. Writing 16 at a time, needed or not,
+ * spares a mispredicted loop exit; `places` must have room for 64. */
+static inline int wk_list_bits(uint64_t bits, int64_t base, int64_t *places) {
+    uint64_t sums = bits - (bits >> 1 & 0x55 * WK_ONES);
+    sums = (sums & 0x33 * WK_ONES) + (sums >> 2 & 0x33 * WK_ONES);
+    for (; bits; places += 16) {
+        for (int i = 0; i < 16; i++) {
+            places[i] = base + wk_lowest_bit(bits | 1ull << 63);
+            bits &= bits - 1;
+        }
+    }
+    return (int)(((sums + (sums >> 4)) & 0x0F * WK_ONES) * WK_ONES >> 56);
+}
+
 #endif

@@ -1,8 +1,8 @@
 """Loops over lists of words, where word i is text[offsets[i]:offsets[i + 1]]."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy
 
 import numpy as np
@@ -10,37 +10,47 @@ import numpy as np
 
 cdef struct Entry:
     int64_t count
-    uint64_t prefix  # The first eight bytes, big-endian, which settle most comparisons.
-    const uint8_t* word
-    int64_t length
+    uint64_t prefix  # The first eight bytes, big-endian, which settle most ties.
     int64_t index
 
 
-cdef int compare(const void* first, const void* second) noexcept nogil:
-    cdef const Entry* a = <const Entry*>first
-    cdef const Entry* b = <const Entry*>second
-    if a.count != b.count:
-        return -1 if a.count > b.count else 1
-    if a.prefix != b.prefix:
-        return -1 if a.prefix < b.prefix else 1
-    cdef int order = memcmp(a.word, b.word, min(a.length, b.length))
-    return order if order else (a.length > b.length) - (a.length < b.length)
+cdef inline bint precedes(Entry a, Entry b, const uint8_t* text, const int64_t* offsets) noexcept nogil:
+    if a.count != b.count or a.prefix != b.prefix:
+        return (a.count > b.count) | (a.count == b.count) & (a.prefix < b.prefix)
+    cdef int64_t a_length = offsets[a.index + 1] - offsets[a.index], b_length = offsets[b.index + 1] - offsets[b.index]
+    cdef int order = memcmp(text + offsets[a.index], text + offsets[b.index], min(a_length, b_length))
+    return order < 0 if order else a_length < b_length
 
 
 def rank_words(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] counts):
-    """The indices of the words by falling count, then by bytes."""
-    cdef Py_ssize_t i, k, total = counts.shape[0]
+    """The indices of the words by falling count, then by bytes: a merge sort that Ctrl-C can stop."""
+    cdef Py_ssize_t i, k, left, right, middle, end, width = 1, total = counts.shape[0]
+    cdef int64_t[:, :, ::1] room = np.empty((2, total + 1, 3), np.int64)
+    cdef Entry* source = <Entry*>&room[0, 0, 0]
+    cdef Entry* target = <Entry*>&room[1, 0, 0]
+    cdef bint from_right
+    for i in range(total):
+        source[i] = Entry(counts[i], 0, i)
+        for k in range(min(8, offsets[i + 1] - offsets[i])):
+            source[i].prefix |= <uint64_t>text[offsets[i] + k] << (56 - 8 * k)
+    while width < total:
+        PyErr_CheckSignals()
+        with nogil:
+            end = 0
+            while end < total:
+                left, middle, end = end, min(end + width, total), min(end + 2 * width, total)
+                right = middle
+                for i in range(left, end):
+                    from_right = left == middle or (
+                        right < end and precedes(source[right], source[left], &text[0], &offsets[0])
+                    )
+                    target[i] = source[right if from_right else left]
+                    right += from_right
+                    left += 1 - from_right
+        source, target, width = target, source, 2 * width
     cdef int64_t[::1] order = np.empty(total, np.int64)
-    cdef uint64_t[::1] room = np.empty(total * sizeof(Entry) // 8 + 1, np.uint64)
-    cdef Entry* entries = <Entry*>&room[0]
-    with nogil:
-        for i in range(total):
-            entries[i] = Entry(counts[i], 0, &text[offsets[i]], offsets[i + 1] - offsets[i], i)
-            for k in range(min(8, entries[i].length)):
-                entries[i].prefix |= <uint64_t>entries[i].word[k] << (56 - 8 * k)
-        qsort(entries, total, sizeof(Entry), compare)
-        for i in range(total):
-            order[i] = entries[i].index
+    for i in range(total):
+        order[i] = source[i].index
     return order.base
 
 

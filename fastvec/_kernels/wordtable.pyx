@@ -24,11 +24,12 @@ cdef extern from "wordkeys.h" nogil:
     uint64_t mix "wk_mix"(uint64_t x)
     void classify "wk_classify"(const uint8_t* text, int packed, uint64_t* gaps, uint64_t* line_ends)
     int lowest_bit "wk_lowest_bit"(uint64_t bits)
+    int list_bits "wk_list_bits"(uint64_t bits, int64_t base, int64_t* places)
     void prefetch "wk_prefetch"(const void* address)
 
 
 cdef enum:
-    BATCH = 128  # Words whose slots are prefetched before the first is probed.
+    BATCH = 256  # Words whose slots are prefetched before the first is probed.
 
 cdef uint32_t MISSING = 0xFFFFFFFFu
 
@@ -85,28 +86,26 @@ cdef inline uint32_t probe(View view, Key* key, Spans words, Py_ssize_t i) noexc
         key.number = (key.number + 1) & view.mask
 
 
-cdef void find_all(View view, Spans words, Py_ssize_t total, uint32_t* ids) noexcept nogil:
+cdef int find_batch(View view, Spans words, int count, uint32_t* ids, int* missing) noexcept nogil:
+    """Look up at most BATCH words. Lists the indices of the missing ones, and returns their number."""
     cdef Key keys[BATCH]
-    cdef Py_ssize_t first = 0
-    cdef int i, count, unsettled
-    cdef int again[BATCH]
+    cdef int i, k, unsettled = 0, missed = 0
+    cdef uint32_t word_id
     cdef Key* slot
-    while first < total:
-        count = min(total - first, <Py_ssize_t>BATCH)
-        make_keys(view, words, first, count, keys)
-        unsettled = 0
-        for i in range(count):  # Most words are short and in their first slot: settle them without a branch.
-            slot = view.slots + keys[i].number
-            ids[first + i] = slot.number - 1u
-            again[unsettled] = i
-            unsettled += (
-                (ids[first + i] >= view.size)
-                | (((slot.head ^ keys[i].head) | (slot.tail ^ keys[i].tail)) != 0)
-                | (keys[i].tail == LONG)
-            )
-        for i in again[:unsettled]:
-            ids[first + i] = probe(view, keys + i, words, first + i)
-        first += count
+    make_keys(view, words, 0, count, keys)
+    for i in range(count):  # Most words are short and in their first slot: settle them without a branch.
+        slot = view.slots + keys[i].number
+        word_id = slot.number - 1u
+        k = (word_id >= view.size) | (slot.head != keys[i].head) | (slot.tail != keys[i].tail) | (slot.tail == LONG)
+        ids[i] = word_id
+        missing[unsettled] = i
+        unsettled += k
+    for k in range(unsettled):
+        i = missing[k]
+        ids[i] = probe(view, keys + i, words, i)
+        missing[missed] = i
+        missed += ids[i] == MISSING
+    return missed
 
 
 cdef uint32_t insert_all(View view, Spans words, Py_ssize_t total, uint32_t* ids) noexcept nogil:
@@ -221,14 +220,19 @@ cdef class WordTable:
         cdef Spans words = spans_of(text, starts, ends)
         cdef uint32_t[::1] ids = np.empty(starts.shape[0], np.uint32)
         cdef View view = self.view()
+        cdef Py_ssize_t first = 0
+        cdef int missing[BATCH]
         with nogil:
-            find_all(view, words, starts.shape[0], &ids[0])
+            while first < ids.shape[0]:
+                words.starts, words.ends = &starts[first], &ends[first]
+                find_batch(view, words, min(ids.shape[0] - first, <Py_ssize_t>BATCH), &ids[first], missing)
+                first += BATCH
         return ids.base
 
     def scan(self, const uint8_t[::1] block, bint packed):
-        """Split a block that ends in a separator, and look its tokens up. A line end is the empty word,
-        which must be in the table.
+        """Split a block that ends in a separator, and look its tokens up.
 
+        A line end is the empty word, which must be in the table.
         Returns the ids, 0xFFFFFFFF for each token not in the table, and three rows for those: their places
         among the ids, starts and ends.
         """
@@ -237,6 +241,8 @@ cdef class WordTable:
         cdef int64_t[:, ::1] misses = np.empty((3, size // 2 + 1), np.int64)
         cdef int64_t starts[BATCH + 1]
         cdef int64_t ends[BATCH + 1]
+        cdef int count
+        cdef int missing[BATCH]
         cdef uint8_t padded[64]
         cdef uint64_t gaps, line_ends, after_word, bits, in_word = 0
         cdef Spans words = Spans(&block[0], &block[0] + size, &starts[0], &ends[0])
@@ -255,12 +261,11 @@ cdef class WordTable:
                     classify(padded, packed, &gaps, &line_ends)
                 after_word = ~gaps << 1 | in_word
                 in_word = ~gaps >> 63
-                bits = ~gaps & ~after_word | line_ends
-                while bits:
-                    starts[opened] = base + lowest_bit(bits)
-                    opened += 1
-                    bits &= bits - 1
+                opened += list_bits(~gaps & ~after_word | line_ends, base, starts + opened)
                 bits = gaps & after_word | line_ends
+                if not line_ends:
+                    closed += list_bits(bits, base, ends + closed)
+                    bits = 0
                 while bits:
                     i = lowest_bit(bits)
                     ends[closed] = base + i
@@ -271,11 +276,10 @@ cdef class WordTable:
                     bits &= bits - 1
                 base += 64
                 if opened >= BATCH - 64 or base >= size:
-                    find_all(view, words, closed, &ids[found])
-                    for i in range(closed):
-                        if ids[found + i] == MISSING:
-                            misses[0, missed], misses[1, missed], misses[2, missed] = found + i, starts[i], ends[i]
-                            missed += 1
+                    count = find_batch(view, words, closed, &ids[found], missing)
+                    for i in missing[:count]:
+                        misses[0, missed], misses[1, missed], misses[2, missed] = found + i, starts[i], ends[i]
+                        missed += 1
                     found += closed
                     starts[0] = starts[closed]
                     opened, closed = opened - closed, 0

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastvec._kernels.idstream import PhraseJoiner, pair_keys
 from fastvec._kernels.wordtable import WordTable
@@ -11,6 +12,7 @@ from fastvec._team import Team
 from fastvec.corpus._draft import Draft
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._phrases import DELIMITER, Phrases
+from fastvec.corpus._pipeline import map_in_order
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._tally import tally
 from fastvec.corpus._vocabulary import take_census
@@ -19,6 +21,8 @@ from fastvec.corpus._wordlist import MISSING, WordList
 _DISCOUNT = 5
 _THRESHOLD = 10.0
 _RARE = np.uint64(1 << 63)
+
+_NamedChunk = tuple[NDArray[np.uint32], NDArray[np.uint64], int]
 
 
 def learn_phrases(draft: Draft, options: CorpusOptions, team: Team) -> Phrases:
@@ -30,7 +34,8 @@ def learn_phrases(draft: Draft, options: CorpusOptions, team: Team) -> Phrases:
     counts = census.frequent.counts.astype(np.float64)
     distinct = 0
     with ScratchFile(options.temp_dir) as candidates:
-        with closing(tally(_pairs(draft, census.frequent), options.memory_bytes, options.temp_dir, team)) as totals:
+        lists = map_in_order(_pairs, _named_chunks(draft, census.frequent), min(options.thread_count, 2))
+        with closing(lists), closing(tally(lists, options.memory_bytes, options.temp_dir, team)) as totals:
             for pairs in totals:
                 distinct += len(pairs)
                 is_candidate = (pairs.counts > _DISCOUNT) & (pairs.text.view(np.uint64) < _RARE)
@@ -45,8 +50,8 @@ def learn_phrases(draft: Draft, options: CorpusOptions, team: Team) -> Phrases:
     )
 
 
-def _pairs(draft: Draft, frequent: WordList) -> Iterator[WordList]:
-    """Each pair of neighbours as a word of eight bytes: its key."""
+def _named_chunks(draft: Draft, frequent: WordList) -> Iterator[_NamedChunk]:
+    """The arguments of `pair_keys`, for each chunk of the draft."""
     table = frequent.to_table()
     previous = 0
     for words, chunks in draft.segments():
@@ -54,9 +59,14 @@ def _pairs(draft: Draft, frequent: WordList) -> Iterator[WordList]:
         names = np.where(ids == MISSING, words.hashes(0) | _RARE, ids.astype(np.uint64) + np.uint64(1))
         names[0] = 0
         for chunk in chunks:
-            keys = pair_keys(chunk, names, previous)
+            yield chunk, names, previous
             previous = int(names[chunk[-1]])
-            yield WordList(keys.view(np.uint8), np.arange(0, 8 * len(keys) + 1, 8), np.ones(len(keys), np.int64))
+
+
+def _pairs(chunk: _NamedChunk) -> WordList:
+    """Each pair of neighbours as a word of eight bytes: its key."""
+    keys = pair_keys(*chunk)
+    return WordList(keys.view(np.uint8), np.arange(0, 8 * len(keys) + 1, 8), np.ones(len(keys), np.int64))
 
 
 def join_phrases(draft: Draft, phrases: Phrases, word_file: ScratchFile) -> Draft:
@@ -65,9 +75,8 @@ def join_phrases(draft: Draft, phrases: Phrases, word_file: ScratchFile) -> Draf
     table = WordTable()
     members = table.insert(*WordList.of([word for pair in pairs for word in pair]).spans).astype(np.uint64)
     keys = members[::2] << np.uint64(32) | members[1::2]
-    order = np.argsort(keys)
-    joiner = PhraseJoiner(keys[order], table.size)
-    added = [WordList(*table.columns()), WordList.of([*map(DELIMITER.join, pairs)]).take(order)]
+    joiner = PhraseJoiner(keys, table.size)
+    added = [WordList(*table.columns()), WordList.of([*map(DELIMITER.join, pairs)])]
     joined = Draft(draft.ids, word_file)
     written = 0
     for words, chunks in draft.segments():

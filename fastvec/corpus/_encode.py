@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastvec.corpus._collocations import join_phrases, learn_phrases
 from fastvec.corpus._draft import Draft, write_draft
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._phrases import Phrases
+from fastvec.corpus._pipeline import map_in_order
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._sources import Corpus, read_blocks
 from fastvec.corpus._vocabulary import choose_vocabulary
@@ -82,7 +84,7 @@ def encode(
         if phrases is not None:
             draft = join_phrases(draft, phrases, scratch.enter_context(ScratchFile(options.temp_dir)))
         vocabulary = choose_vocabulary(draft, known or {}, options, team)
-        _write_final_ids(draft, vocabulary)
+        _write_final_ids(draft, vocabulary, options.thread_count)
         tokenizer = None if callable(options.tokenizer) else options.tokenizer
         encoded = EncodedCorpus(
             vocabulary.decode(),
@@ -98,15 +100,20 @@ def encode(
     return encoded
 
 
-def _write_final_ids(draft: Draft, vocabulary: WordList) -> None:
+def _write_final_ids(draft: Draft, vocabulary: WordList, threads: int) -> None:
     """Overwrite the provisional ids; the writing never overtakes the reading."""
     table = vocabulary.to_table()
-    written, in_line = 0, False
+    written, last = 0, LINE_END
     for words, chunks in draft.segments():
-        final_ids = words.ids_in(table)
-        for chunk in chunks:
-            if kept := renumber(chunk, final_ids, in_line):
-                draft.ids.write(4 * written, chunk[:kept])
-                written += kept
-                in_line = bool(chunk[kept - 1] != LINE_END)
+        with closing(map_in_order(partial(_renumbered, words.ids_in(table)), chunks, min(threads, 2))) as results:
+            for ids in results:
+                if len(ids) and last == ids[0] == LINE_END:
+                    ids = ids[1:]
+                if len(ids):
+                    draft.ids.write(4 * written, ids)
+                    written, last = written + len(ids), ids[-1]
     draft.ids.truncate(4 * written)
+
+
+def _renumbered(final_ids: NDArray[np.uint32], ids: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    return ids[: renumber(ids, final_ids)]

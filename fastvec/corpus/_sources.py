@@ -37,7 +37,7 @@ def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator
             yield from _from_text(read_files(files, options, team), options)
             return
         if isinstance(first, str):
-            if isinstance(corpus, list | tuple) and os.path.isfile(first):
+            if isinstance(corpus, list | tuple) and len(first) < 4096 and os.path.isfile(first):
                 raise CorpusError(
                     f"a list of str is read as lines of text, but {first!r} names a file; "
                     "to read files, wrap each name in pathlib.Path"

@@ -47,9 +47,9 @@ def take_census(
             highest = max(highest, int(words.counts.max()))
             kept.append(words.take(np.flatnonzero(is_new & (words.counts >= floor))))
             held += len(kept[-1])
-            if 2 * held > 3 * limit > 0:
+            if 2 * held > 3 * limit:
                 kept, held = [_most_frequent(kept, limit)], limit
-                floor = int(kept[0].counts[-1])
+                floor = int(kept[0].counts.min(initial=highest))
     frequent = _most_frequent(kept, limit)
     if team.size > 1:
         team.sum(known_counts)

@@ -65,4 +65,5 @@ def little_memory(monkeypatch):
     monkeypatch.setattr("fastvec.corpus._options.MIN_MEMORY_BYTES", 1)
     monkeypatch.setattr("fastvec.corpus._textfiles.BLOCK_BYTES", 5000)
     monkeypatch.setattr("fastvec.corpus._blocks.BLOCK_BYTES", 5000)
-    monkeypatch.setattr("fastvec.corpus._wordlist.PIECE_WORDS", 500)
+    monkeypatch.setattr("fastvec.corpus._wordlist.PIECE_WORDS", 2000)
+    monkeypatch.setattr("fastvec.corpus._tally._SPILL_FILES", 3)

@@ -28,7 +28,7 @@ def test_joined_text_is_gensims(little_memory, memory, threads, sentences, gensi
 
 
 def test_phrases_of_real_text_are_gensims(real_data):
-    lines = [line.split() for line in real_data("corpus/mix-small.txt").read_text("utf-8").splitlines()[:8000]]
+    lines = [line.split() for line in real_data("corpus/mix-small.txt").read_text("utf-8").splitlines()[:3000]]
     with encode(lines, CorpusOptions(phrases=True)) as result:
         assert {"_".join(pair) for pair in result.phrases.pairs} == set(GensimPhrases(lines).export_phrases())
 

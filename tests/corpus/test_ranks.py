@@ -15,10 +15,10 @@ RANK_PROGRAM = """
 import json, sys
 from pathlib import Path
 from fastvec._team import MpiTeam
-from fastvec.corpus import _options
+from fastvec.corpus import _options, _tally
 from fastvec.corpus._encode import LINE_END, encode
 
-_options.MIN_MEMORY_BYTES = 1
+_options.MIN_MEMORY_BYTES, _tally._SPILL_FILES = 1, 3
 team, results = MpiTeam(), []
 with team.failing_together():
     for corpus, options in json.loads(sys.argv[1]):
