@@ -124,7 +124,7 @@ def _take_counts(
         None if counts._word_counts is None else np.pad(counts._word_counts, (0, len(words) - len(counts._words)))
     )
     tokenizer = counts._recipe.get("tokenizer") or (previous.tokenizer if previous else None)
-    phrases = counts._phrases or (previous.phrases if previous else None)
+    phrases = previous.phrases if previous and counts._phrases is None else counts._phrases
     fingerprint = "" if options.checkpoint is None and team.size == 1 else counts._fingerprint()
     if len(set(team.gather(fingerprint))) > 1:
         raise CorpusError("the ranks were given different counts; give each the same ones, or the corpus itself")
