@@ -9,7 +9,7 @@ from fastvec.errors import CorpusError
 
 BLOCK_BYTES = 1 << 18
 MAX_TOKEN_BYTES = 1 << 24
-_SLICE_TOKENS = 1 << 14
+_SLICE_TOKENS = 1 << 12
 _WHITESPACE = b" \n\t\r\f\v"
 
 
