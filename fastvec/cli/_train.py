@@ -52,6 +52,7 @@ def train(
     ] = None,
     x_max: Annotated[float | None, _option("GloVe: counts from here on have full weight. [100]")] = None,
     alpha: Annotated[float | None, _option("GloVe: the power of the weighting. [0.75]")] = None,
+    weighting: Annotated[str | None, _option("GloVe: distance (default) for 1/d, or flat.")] = None,
     initial: Annotated[str | None, _option("Vectors to start from.")] = None,
     freeze: Annotated[bool | None, _option("Keep the words of --initial as they are.", "--freeze")] = None,
     seed: Annotated[int | None, _option("[0]")] = None,

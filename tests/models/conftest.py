@@ -28,14 +28,16 @@ def make(request):
 
 @pytest.fixture(scope="session")
 def topic_lines():
-    """Lines that each keep to one topic; the word t2w5 belongs to topic 2."""
+    """Lines that each keep to one topic; the word t2w5 belongs to topic 2.
+
+    One word in twenty strays, since GloVe learns only from pairs that occur, and would see no contrast otherwise.
+    """
 
     def generate(count=1500, topics=range(TOPICS), seed=0):
         random = np.random.default_rng(seed)
-        return [
-            " ".join(f"t{topic}w{word}" for word in random.integers(TOPIC_WORDS, size=10))
-            for topic in random.choice(topics, count)
-        ]
+        strays = random.random((count, 10)) < 0.05
+        chosen = np.where(strays, random.choice(topics, (count, 10)), random.choice(topics, (count, 1)))
+        return [" ".join(f"t{topic}w{random.integers(TOPIC_WORDS)}" for topic in line) for line in chosen]
 
     return generate
 

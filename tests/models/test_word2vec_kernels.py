@@ -28,8 +28,15 @@ def make_plan(ids, **changes):
         part_starts=no_starts,
         parts=no_rows,
         frozen=np.zeros(0, np.uint8),
-        **dict(dim=8, left=2, right=2, shrink=False, cbow=False, loss=NEGATIVE, negative=1),
-        **dict(most_outputs=WORDS, most_parts=3),
+        dim=8,
+        left=2,
+        right=2,
+        shrink=False,
+        cbow=False,
+        loss=NEGATIVE,
+        negative=1,
+        most_outputs=WORDS,
+        most_parts=3,
     )
     plan.ids.flags.writeable = False
     return plan._replace(**changes)
@@ -113,8 +120,8 @@ TEXT = [*range(25), END, 30, END, *range(39, 30, -1), END]
 )
 def test_native_steps_match_float64(isa, dim, reach, negative, cbow, loss):
     starts, paths = word_paths(build_tree(np.int64(1.5 ** np.arange(WORDS, 0, -1) ** 0.8)))
-    options = dict(dim=dim, left=reach[0], right=reach[1], negative=negative, cbow=cbow, loss=loss)
-    assert_agrees(make_plan(TEXT, path_starts=starts, paths=paths, **options))
+    plan = make_plan(TEXT, path_starts=starts, paths=paths, dim=dim, negative=negative, cbow=cbow, loss=loss)
+    assert_agrees(plan._replace(left=reach[0], right=reach[1]))
 
 
 @pytest.mark.parametrize("cbow", [False, True])
