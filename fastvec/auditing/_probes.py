@@ -43,10 +43,10 @@ def linear_probe(rows: Floats, sides: Ids, seed: int) -> Reading:
 
 def mlp_probe(rows: Floats, sides: Ids, seed: int) -> Reading:
     network = MLPClassifier(
-        (256,), alpha=0.1, learning_rate_init=0.005, tol=3e-3, n_iter_no_change=4, max_iter=100, random_state=seed
+        (256,), alpha=0.01, learning_rate_init=0.01, tol=1e-3, n_iter_no_change=5, max_iter=100, random_state=seed
     )
     centred = rows - rows.mean(axis=0)
-    return _cross_validate(network, centred / (centred.std() or 1), sides, seed)
+    return _cross_validate(network, centred / (np.linalg.norm(centred, axis=1).mean() or 1), sides, seed)
 
 
 def clustering(rows: Floats, sides: Ids, seed: int) -> Reading:

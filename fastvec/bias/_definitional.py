@@ -19,8 +19,8 @@ def grow_seed(matrix: Floats, seed: Ids, top: int = TRAINING_WORDS) -> Ids:
     labels = np.isin(training, seed)
     if labels.all():
         raise OptionError("the seed covers every training word, which leaves one class; list fewer words or raise top")
-    # Unweighted, a few hundred seeds among thousands of other words yield almost no new ones.
-    classifier = LinearSVC(dual=False, class_weight={True: 5, False: 1})
+    # On GoogleNews, 218 gender seeds gain 10 words unweighted, 25 at weight 2, and 96 with many strays at 5.
+    classifier = LinearSVC(dual=False, class_weight={True: 2, False: 1})
     classifier.fit(unit_rows(matrix[training]), labels)
     scores = coordinates(matrix, classifier.coef_)[:, 0] + classifier.intercept_[0]
     return np.union1d(np.flatnonzero(scores > 0), seed)

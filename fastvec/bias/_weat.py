@@ -33,7 +33,7 @@ class WeatResult:
 
 def _subset_sums(values: Floats, largest: int) -> list[Floats]:
     """For each size up to `largest`, the sums of all subsets of that size."""
-    sums: list[Floats] = [np.zeros(1)] + [np.empty(0)] * largest
+    sums: list[Floats] = [np.zeros(0 if size else 1) for size in range(largest + 1)]
     for value in values:
         sums[1:] = [np.concatenate([sums[size], sums[size - 1] + value]) for size in range(1, largest + 1)]
     return sums
