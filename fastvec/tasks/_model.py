@@ -41,6 +41,7 @@ class TaskModel(Generic[Options]):
     _KIND: ClassVar[str]
     _METRIC: ClassVar[str]
     _OPTIONS: ClassVar[Any]
+    _vectors: Vectors | None
 
     def __init__(self, vectors: Vectors | None, options: dict[str, Any]) -> None:
         names = [field.name for field in fields(self._OPTIONS)]
@@ -91,7 +92,7 @@ class TaskModel(Generic[Options]):
     def _finish(self, state: Fitted | None, history: list[Epoch]) -> None:
         self._state, self.history = state, history
         self._network: Network | None = None
-        self._vectors: Vectors | None = None
+        self._vectors = None
 
     def _new_lexicon(self) -> Lexicon:
         assert self._initial is not None
@@ -128,7 +129,7 @@ class TaskModel(Generic[Options]):
         )
         options = {name: value for name, value in asdict(self._options).items() if name not in ("device", "progress")}
         metadata = {"options": options, "outputs": state.outputs, "details": state.details, "vectors": about_vectors}
-        arrays = {
+        arrays: Arrays = {
             "tuned_words": pack_words(list(lexicon.tuned)),
             "tuned_rows": np.array([lexicon.unknown_row, *lexicon.tuned.values()], np.float32),
             **{f"vectors.{name}": array for name, array in vector_arrays.items()},
