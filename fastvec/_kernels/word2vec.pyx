@@ -15,7 +15,7 @@ cdef extern from "word2vec.h" nogil:
         GROUP_OUTPUTS
         GROUP_INPUTS
     ctypedef struct output_group:
-        float* rows[6]
+        float* rows[GROUP_OUTPUTS]
         int count
         unsigned labels
     ctypedef struct loss_sum:
@@ -27,16 +27,21 @@ cdef extern from "word2vec.h" nogil:
         void (*spread)(float*, float*, float**, int, int) noexcept nogil
     const word2vec_kernels* word2vec_for(int isa)
     double settle_loss(loss_sum*)
-    void fv_prefetch(const void*)
+    void fv_prefetch_far(const void*)
 
 cdef extern from *:
     const uint32_t LINE_END "0xFFFFFFFFu"
     const uint64_t GOLDEN "0x9E3779B97F4A7C15ull"
+    const uint64_t LCG_MULTIPLIER "6364136223846793005ull"
 
 cdef enum:
-    BATCH = 128  # Centres whose output rows are chosen at once, so that the table look-ups overlap.
-    GROUPS_AHEAD = 2  # How early rows are prefetched.
-    WORDS_AHEAD = 2
+    BATCH = 128  # Centres whose output rows are chosen at once, so that they can be prefetched.
+    GROUPS_AHEAD = 3  # How early rows are prefetched.
+    WORDS_AHEAD = 3
+    # Noise words wait in a pool, and each serves four windows, hundreds apart, while its row is in cache. That
+    # saves a fifth of CBOW's time at equal quality. Sharing among neighbouring windows would ruin analogies.
+    POOL = 1021
+    NOISE_USES = 4
 
 ctypedef struct Rows:
     float* cold
@@ -78,6 +83,9 @@ cdef class Walk:
         int dim, left, right, negative, output_count
         bint shrink, cbow, hierarchical, softmax, staged
         uint64_t key, random
+        float* pool[POOL]
+        int unused, laps
+        Py_ssize_t noise_row
         list buffers
         uint32_t* kept  # The ids that survive subsampling; [first, last) are the centres, the rest context only.
         Py_ssize_t first, last, length
@@ -147,24 +155,37 @@ cdef class Walk:
         for position in range(count + 1):
             self.rows[position] = row_at(&self.inputs, self.kept[position] if self.kept[position] != LINE_END else 0)
 
+    cdef inline float* draw_noise(self) noexcept nogil:
+        # The alias table is shuffled, so it can be read in order; random look-ups would miss the cache.
+        cdef const uint32_t* entry = &self.noise[self.noise_row, 0]
+        self.noise_row = self.noise_row + 1 if self.noise_row + 1 < self.noise.shape[0] else 0
+        self.random = self.random * LCG_MULTIPLIER + GOLDEN
+        return row_at(&self.outputs, entry[1 + (self.random >> 32 >= entry[0])])
+
+    cdef void refresh_pool(self) noexcept nogil:
+        cdef int entry = self.laps % NOISE_USES
+        self.noise_row = below(scramble(self.random), self.noise.shape[0])
+        while entry < POOL:
+            self.pool[entry] = self.draw_noise()
+            entry += NOISE_USES if self.laps else 1
+        self.laps += 1
+
     cdef inline output_group* add_negatives(self, output_group* group, uint32_t centre) noexcept nogil:
-        cdef uint64_t bits, random = self.random
-        cdef uint32_t word, alias
-        cdef int count = 1
-        group.rows[0], group.labels = row_at(&self.outputs, centre), 1
+        cdef float* target = row_at(&self.outputs, centre)
+        cdef int count = 1, unused = self.unused
+        group.rows[0], group.labels = target, 1
         for _ in range(self.negative):
-            random += GOLDEN
-            bits = scramble(random)
-            word = below(bits, self.noise.shape[0])
-            alias = self.noise[word, 1]
-            word ^= (word ^ alias) & -<uint32_t>(<uint32_t>bits >= self.noise[word, 0])  # A branch would mispredict.
+            if unused == 0:
+                self.refresh_pool()
+                unused = POOL
             if count == GROUP_OUTPUTS:
                 group.count, count = count, 0
                 group += 1
                 group.labels = 0
-            group.rows[count] = row_at(&self.outputs, word)
-            count += word != centre
-        group.count, self.random = count, random
+            unused -= 1
+            group.rows[count] = self.pool[unused]
+            count += self.pool[unused] != target
+        group.count, self.unused = count, unused
         return group + 1
 
     cdef inline output_group* add_path(self, output_group* group, uint32_t centre) noexcept nogil:
@@ -258,7 +279,7 @@ cdef class Walk:
                     entered += 1
                 own_row = self.rows[min(centre + self.right + WORDS_AHEAD, self.length)]
                 for k in range(0, self.dim, 16):
-                    fv_prefetch(own_row + k)
+                    fv_prefetch_far(own_row + k)
                 if self.shrink:
                     self.random += GOLDEN
                     bits = scramble(self.random)

@@ -53,7 +53,7 @@ def _draw_targets(targets: NDArray[np.int64], word: int, noise: NDArray[np.uint3
     targets[0] = word
     for n in range(1, len(targets)):
         slot = _random_bits(key, draws + 2 * n) * len(noise) >> 32
-        targets[n] = slot if _random_bits(key, draws + 2 * n + 1) < noise[slot, 0] else noise[slot, 1]
+        targets[n] = noise[slot, 1 + (_random_bits(key, draws + 2 * n + 1) >= noise[slot, 0])]
 
 
 @_compile

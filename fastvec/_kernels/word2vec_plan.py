@@ -13,7 +13,7 @@ class Plan(NamedTuple):
 
     ids: NDArray[np.uint32]  # Word ids, with 0xFFFFFFFF after each line.
     keep: NDArray[np.uint32]  # A word stays if 32 random bits are at most this; the last entry serves all later ids.
-    noise: NDArray[np.uint32]  # The alias table: a row of (threshold, alias) per word.
+    noise: NDArray[np.uint32]  # Shuffled rows of (threshold, the word if 32 random bits are below it, the word if not).
     path_starts: NDArray[np.int64]  # A word's Huffman path is paths[path_starts[w] : path_starts[w + 1]].
     paths: NDArray[np.uint32]  # 2 * output row + label.
     part_starts: NDArray[np.int64]  # With subwords, a word is the mean of the input rows that `parts` lists for it.

@@ -22,4 +22,6 @@ def keep_thresholds(counts: NDArray[np.int64], sample: float) -> NDArray[np.uint
 
 def noise_table(counts: NDArray[np.int64], exponent: float) -> NDArray[np.uint32]:
     """Draws each word that occurs in proportion to count ** exponent."""
-    return alias_table(np.where(counts > 0, np.maximum(counts, 1.0) ** exponent, 0.0))
+    table = alias_table(np.where(counts > 0, np.maximum(counts, 1.0) ** exponent, 0.0))
+    order = np.random.default_rng(0).permutation(len(table)).astype(np.uint32)
+    return np.column_stack([table[order, 0], order, table[order, 1]])

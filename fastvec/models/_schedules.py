@@ -59,7 +59,7 @@ class Hogwild:
     twin of those rows. There are only two copies, however many threads: more would cost quality.
     """
 
-    TWIN_ROWS = 8192
+    TWIN_ROWS = 16_384  # On Zen 4, skip-gram on two threads takes nearly twice as long without.
     HOTTEST = 2048
     PIECES_PER_MERGE = 4
 

@@ -13,6 +13,7 @@ from fastvec.models._trainer import Learned
 
 Matrix = NDArray[np.float32]
 
+BLOCK_ROWS = 1024  # Rows to handle at once, where a whole temporary matrix would raise the peak of memory.
 _LINE_FLOATS = 16
 _HUGE_PAGE_BYTES = 1 << 21
 
@@ -43,6 +44,16 @@ def aligned_zeros(rows: int, width: int) -> Matrix:
         ) from cause
     start = -raw.ctypes.data % alignment
     return raw[start : start + size_bytes].view(np.float32).reshape(rows, width)
+
+
+def unpadded(matrix: Matrix, dim: int, in_place: bool) -> Matrix:
+    """The first `dim` columns, contiguous. `in_place` spares a second matrix, and spoils the given one."""
+    if not in_place:
+        return matrix[:, :dim].copy()
+    result = matrix.reshape(-1)[: len(matrix) * dim].reshape(-1, dim)
+    for start in range(0, len(matrix), BLOCK_ROWS):
+        result[start : start + BLOCK_ROWS] = matrix[start : start + BLOCK_ROWS, :dim]
+    return result
 
 
 def known_words(options: TrainingOptions, previous: Learned | None) -> dict[str, int] | None:

@@ -18,15 +18,14 @@ from fastvec.models._ngram_rows import NgramRows
 from fastvec.models._sampling import keep_thresholds, noise_table
 from fastvec.models._schedules import SHARDS, Hogwild, Ranks, Schedule, Shards
 from fastvec.models._trainer import Learned, Report
-from fastvec.models._weights import aligned_zeros, check_fits, padded, rows_of
+from fastvec.models._weights import BLOCK_ROWS, aligned_zeros, check_fits, padded, rows_of, unpadded
 from fastvec.models._word2vec_options import LOSSES, Word2VecOptions
 
 MAX_SOFTMAX_WORDS = 50_000
 FINAL_RATE_SHARE = 1e-4
 
 _PIECE_IDS = 32_768
-_PIECE_PRODUCTS = 2e8  # Multiply-adds of one piece's scores: some tens of milliseconds.
-_BLOCK_ROWS = 4096
+_PIECE_PRODUCTS = 4e8  # Multiply-adds of one piece's scores: some tens of milliseconds.
 
 
 class Word2VecTrainer:
@@ -65,12 +64,12 @@ class Word2VecTrainer:
 
     def _allocate(self, input_rows: int, output_rows: int) -> None:
         options, dim = self._options, self._options.dim
-        copies = 2 + (SHARDS if options.deterministic else options.distributed)  # One is the result.
+        copies = 1 + (SHARDS if options.deterministic else options.distributed) + bool(options.subwords)
         check_fits(copies * (input_rows + output_rows) * padded(dim) * 4, input_rows, dim)
         self._inputs, self._outputs = aligned_zeros(input_rows, padded(dim)), aligned_zeros(output_rows, padded(dim))
         random = np.random.default_rng(options.seed)
-        for start in range(0, input_rows, _BLOCK_ROWS):
-            block = self._inputs[start : start + _BLOCK_ROWS, :dim]
+        for start in range(0, input_rows, BLOCK_ROWS):
+            block = self._inputs[start : start + BLOCK_ROWS, :dim]
             block[...] = (random.random(block.shape, np.float32) - 0.5) * np.float32(2 / dim)
 
     def _carry_over(self, previous: Learned) -> None:
@@ -125,7 +124,7 @@ class Word2VecTrainer:
         products *= 8 if options.backend == "numba" else 1
         # Short runs need short pieces, so that copies are merged some hundreds of times.
         longest = max(self._team.gather(len(plan.ids)))
-        piece_size = max(1, int(min(_PIECE_IDS, _PIECE_PRODUCTS / products * 2, max(256, longest / 128))))
+        piece_size = max(1, int(min(_PIECE_IDS, _PIECE_PRODUCTS / products, max(256, longest / 128))))
         sharing = model, len(plan.ids), piece_size, options.thread_count
         if self._team.size > 1:
             return Ranks(*sharing, self._team, plan.dim)
@@ -156,14 +155,15 @@ class Word2VecTrainer:
             matrix[...] = state[name]
 
     def learned(self, final: bool) -> Learned:
-        inputs, outputs = self._inputs[:, : self._options.dim], self._outputs[:, : self._options.dim]
-        if final and not any(block.any() for block in np.array_split(outputs, 64)):
+        inputs, outputs = (unpadded(matrix, self._options.dim, final) for matrix in (self._inputs, self._outputs))
+        if final and not outputs.any():
             raise CorpusError(
                 "nothing was learned, since no two words shared a window: a line needs two words that reach "
                 "min_count, and a very small corpus needs sample=0"
             )
-        arrays: Arrays = {"inputs": inputs[self._word_rows], "outputs": outputs.copy()}
+        arrays: Arrays = {"inputs": inputs, "outputs": outputs}
         if self._ngrams:
+            arrays["inputs"] = inputs[self._word_rows]
             arrays |= {"ngrams": inputs[self._ngrams.bucket_rows], "bucket_ids": self._ngrams.bucket_ids}
         if len(self._tree):
             arrays["tree"] = self._tree

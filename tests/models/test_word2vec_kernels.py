@@ -22,7 +22,7 @@ def make_plan(ids, **changes):
     plan = Plan(
         ids=np.array(ids, np.uint32),
         keep=np.array([END], np.uint32),
-        noise=np.array([[0, NOISE_WORD]] * WORDS, np.uint32),
+        noise=np.array([[0, 0, NOISE_WORD]] * WORDS, np.uint32),
         path_starts=no_starts,
         paths=no_rows,
         part_starts=no_starts,
@@ -169,7 +169,8 @@ def test_noise_follows_count_to_the_three_quarters(backend):
     train(plan, weights, backend, 2**-30)  # So small a rate that each draw moves its row alike.
     drawn = -weights.outputs[1:, 0] * 2**31
     expected = counts[1:] ** 0.75 / (counts**0.75).sum() * 199_990
-    assert np.all(np.abs(drawn - expected) < 4 * np.sqrt(expected))
+    # Four standard deviations, where each draw serves four windows.
+    assert np.all(np.abs(drawn - expected) < 4 * np.sqrt(4 * expected))
 
 
 @both_backends
@@ -189,7 +190,7 @@ def test_alias_table_holds_the_exact_probabilities(counts):
     own = table[:, 0] / 2**32
     weights = np.array(counts) ** 0.75
     np.testing.assert_allclose(
-        (own + np.bincount(table[:, 1], 1 - own, size)) / size, weights / weights.sum(), atol=1e-8
+        (np.bincount(table[:, 1], own) + np.bincount(table[:, 2], 1 - own, size)) / size, weights / weights.sum(), atol=1e-8
     )
 
 

@@ -43,16 +43,28 @@
 #define FV_INLINE static inline __attribute__((always_inline))
 #define FV_PRAGMA(text) _Pragma(#text)
 #define FV_UNROLL FV_PRAGMA(GCC unroll 32)
+#define FV_ALIGNED __attribute__((aligned(64)))
 #define fv_prefetch(address) __builtin_prefetch(address)
+/* Into the second-level cache, which can wait for more lines at once. */
+#define fv_prefetch_far(address) __builtin_prefetch(address, 0, 2)
 #else
 #include <intrin.h>
 #define FV_INLINE static __forceinline
 #define FV_UNROLL
+#define FV_ALIGNED __declspec(align(64))
 #if FV_X86
 #define fv_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 #else
 #define fv_prefetch(address) __prefetch(address)
 #endif
+#define fv_prefetch_far fv_prefetch
+#endif
+
+/* GCC would rather load a vector again for each use, and loads are what limits a tile. */
+#if FV_X86 && defined(__GNUC__) && !defined(__clang__)
+#define FV_KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define FV_KEEP_IN_REGISTER(vector) (void)0
 #endif
 
 /* Lets the functions that follow use these features. MSVC needs no permission. */

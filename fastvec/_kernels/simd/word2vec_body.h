@@ -1,17 +1,15 @@
 #include "word2vec.h"
 
-#define TILE 16 /* Lanes for the scores of two inputs against a group. */
+#define PITCH 8 /* Lanes for one input's scores against a group. */
+#define SPAN 8  /* Vectors of a row that are averaged or spread at once. */
 #define FOR_EACH(j, n) FV_UNROLL for (int j = 0; j < (n); j++)
 
-/* Makes n a constant in `call`, so that its loops unroll and its arrays become registers. */
-#define WITH_CONSTANT_N(count, call)               \
-    switch (count) {                               \
-    case 6: { enum { n = 6 }; call; break; }       \
-    case 5: { enum { n = 5 }; call; break; }       \
-    case 4: { enum { n = 4 }; call; break; }       \
-    case 3: { enum { n = 3 }; call; break; }       \
-    case 2: { enum { n = 2 }; call; break; }       \
-    case 1: { enum { n = 1 }; call; break; }       \
+/* Makes n = count <= most a constant in `call`, so that its loops unroll and its arrays become registers. */
+#define CASE_N(value, most, call) case value: if (value <= most) { enum { n = value <= most ? value : 1 }; call; } break;
+#define WITH_CONSTANT_N(count, most, call)                                                  \
+    switch (count) {                                                                        \
+        CASE_N(1, most, call) CASE_N(2, most, call) CASE_N(3, most, call) CASE_N(4, most, call) \
+        CASE_N(5, most, call) CASE_N(6, most, call) CASE_N(7, most, call) CASE_N(8, most, call) \
     }
 
 /* exp(-a) for a >= 0, as the 32nd power of a Taylor series; within 3e-6, and exp(-32) beyond 32. */
@@ -23,77 +21,103 @@ FV_INLINE vf exp_negative(vf a) {
     return power;
 }
 
-/* Lane i * n + j of `scores` becomes x_i . o_j, for m <= 2. The other lanes become 0. */
-FV_INLINE void score_tile(vf *scores, float *const *inputs, const int m, float *const *outputs, const int n, int dim) {
-    vf sums[TILE];
-    FOR_EACH(t, TILE) sums[t] = vf_zero();
+/* scores[i * PITCH + j] = x_i . o_j for m <= 2 inputs, and 0 in the other lanes of the vectors that it writes. */
+FV_INLINE void score_tile(float *scores, float *const *inputs, const int m, float *const *outputs, const int n, int dim) {
+    vf sums[2 * PITCH];
+    FOR_EACH(t, 2 * PITCH) sums[t] = vf_zero();
     for (int k = 0; k < dim; k += VF_LANES) {
         vf x[2];
         FOR_EACH(i, m) x[i] = vf_load(inputs[i] + k);
         FOR_EACH(j, n) {
-            const vf o = vf_load(outputs[j] + k);
-            FOR_EACH(i, m) sums[i * n + j] = vf_fma(x[i], o, sums[i * n + j]);
+            vf o = vf_load(outputs[j] + k);
+            FV_KEEP_IN_REGISTER(o);
+            FOR_EACH(i, m) sums[i * PITCH + j] = vf_fma(x[i], o, sums[i * PITCH + j]);
         }
     }
-    FOR_EACH(v, (m * n + VF_LANES - 1) / VF_LANES) scores[v] = vf_sums(sums + v * VF_LANES);
+    FOR_EACH(v, (m * PITCH + VF_LANES - 1) / VF_LANES) vf_store(scores + v * VF_LANES, vf_sums(sums + v * VF_LANES));
 }
 
-FV_INLINE void logistic_tile(float *g, float *const *inputs, const int m, float *const *outputs, const int n,
-                             unsigned labels, int dim, float rate, loss_sum *loss) {
-    vf scores[TILE / VF_LANES];
-    score_tile(scores, inputs, m, outputs, n, dim);
-    const unsigned used = (1u << m * n) - 1, positive = (labels | labels << n) & used;
-    FOR_EACH(v, (m * n + VF_LANES - 1) / VF_LANES) {
-        const int lane = v * VF_LANES;
-        const vf s = scores[v], y = vf_from_bits(positive >> lane), half = vf_set(0.5f);
+/* Turns the scores of m inputs into g. Apart from the scores, since only then do these long chains overlap. */
+FV_INLINE void logistic_gradient(float *g, int m, const int n, unsigned labels, float rate, loss_sum *loss) {
+    const unsigned row = (1u << n) - 1, positive = labels | labels << PITCH;
+    const vf half = vf_set(0.5f), one = vf_set(1);
+    vf linear = vf_load(loss->linear), factors = vf_load(loss->factors);
+    for (int lane = 0; lane < m * PITCH; lane += VF_LANES) {
+        const unsigned used = row | (lane + PITCH < m * PITCH ? row << PITCH : 0);
+        const vf s = vf_load(g + lane), y = vf_from_bits(positive >> lane % PITCH);
         /* With f = 1 + exp(-|s|): sigmoid(s) = 1/2 +- (1/f - 1/2), and log(1 + exp(s)) = max(s, 0) + log f. */
-        const vf f = vf_fma(exp_negative(vf_abs(s)), vf_from_bits(used >> lane), vf_set(1));
-        const vf swing = vf_copysign(vf_sub(vf_div(vf_set(1), f), half), s);
+        const vf f = vf_fma(exp_negative(vf_abs(s)), vf_from_bits(used >> lane % PITCH), one);
+        const vf swing = vf_copysign(vf_sub(vf_div(one, f), half), s);
         vf_store(g + lane, vf_mul(vf_set(rate), vf_sub(vf_sub(y, half), swing)));
-        const vf linear = vf_sub(vf_max(s, vf_zero()), vf_mul(y, s));
-        vf_store(loss->linear + lane, vf_add(vf_load(loss->linear + lane), linear));
-        vf_store(loss->factors + lane, vf_mul(vf_load(loss->factors + lane), f));
+        linear = vf_add(linear, vf_sub(vf_max(s, vf_zero()), vf_mul(y, s)));
+        factors = vf_mul(factors, f);
     }
-    loss->multiplications++;
+    vf_store(loss->linear, linear);
+    vf_store(loss->factors, factors);
+    loss->multiplications += (m * PITCH + VF_LANES - 1) / VF_LANES;
 }
 
-/* Both updates, with g_ij at g[i * pitch + j] and x_i read from `scored`. A row that occurs twice gains both changes. */
+FV_INLINE void update_columns(float *const *inputs, float *const *scored, int m, float *const *outputs, const int n,
+                              const float *g, int pitch, int k, const int vectors) {
+    vf o[2][GROUP_OUTPUTS], change[2][GROUP_OUTPUTS];
+    FOR_EACH(v, vectors) FOR_EACH(j, n) o[v][j] = vf_load(outputs[j] + k + v * VF_LANES), change[v][j] = vf_zero();
+    for (int i = 0; i < m; i++) {
+        float *const row = inputs[i] + k;
+        vf x[2], moved[2];
+        FOR_EACH(v, vectors) x[v] = vf_load(scored[i] + k + v * VF_LANES), moved[v] = vf_load(row + v * VF_LANES);
+        FOR_EACH(j, n) {
+            const vf g_ij = vf_set(g[i * pitch + j]);
+            FOR_EACH(v, vectors) {
+                moved[v] = vf_fma(g_ij, o[v][j], moved[v]);
+                change[v][j] = vf_fma(g_ij, x[v], change[v][j]);
+            }
+        }
+        FOR_EACH(v, vectors) vf_store(row + v * VF_LANES, moved[v]);
+    }
+    FOR_EACH(j, n) FOR_EACH(v, vectors) {
+        float *const at = outputs[j] + k + v * VF_LANES;
+        vf_store(at, vf_add(vf_load(at), change[v][j]));
+    }
+}
+
+/* Both updates, with g_ij at g[i * pitch + j] and x_i read from `scored`. A row that occurs twice gains both changes.
+ * The prefetches are spread over the arithmetic, since a burst of them would stall it. */
 FV_INLINE void update(float *const *inputs, float *const *scored, int m, float *const *outputs, const int n,
                       const float *g, int pitch, float *const *upcoming, int dim) {
-    for (int k = 0; k < dim; k += VF_LANES) {
-        vf o[GROUP_OUTPUTS], change[GROUP_OUTPUTS];
-        FOR_EACH(j, n) o[j] = vf_load(outputs[j] + k), change[j] = vf_zero();
-        if (k % 16 == 0) FOR_EACH(j, n) fv_prefetch(upcoming[j] + k);
-        for (int i = 0; i < m; i++) {
-            const vf x = vf_load(scored[i] + k);
-            vf moved = vf_load(inputs[i] + k);
-            FOR_EACH(j, n) {
-                const vf g_ij = vf_set(g[i * pitch + j]);
-                moved = vf_fma(g_ij, o[j], moved);
-                change[j] = vf_fma(g_ij, x, change[j]);
-            }
-            vf_store(inputs[i] + k, moved);
-        }
-        FOR_EACH(j, n) vf_store(outputs[j] + k, vf_add(vf_load(outputs[j] + k), change[j]));
+    int k = 0;
+    for (; VF_REGISTERS >= 32 && k + VF_LANES < dim; k += 2 * VF_LANES) {
+        FOR_EACH(v, 2) if ((k + v * VF_LANES) % 16 == 0) FOR_EACH(j, n) fv_prefetch_far(upcoming[j] + k + v * VF_LANES);
+        update_columns(inputs, scored, m, outputs, n, g, pitch, k, 2);
+    }
+    for (; k < dim; k += VF_LANES) {
+        if (k % 16 == 0) FOR_EACH(j, n) fv_prefetch_far(upcoming[j] + k);
+        update_columns(inputs, scored, m, outputs, n, g, pitch, k, 1);
     }
 }
 
 FV_INLINE void logistic_block(float *const *inputs, int m, const output_group *group, const int n,
                               const output_group *upcoming, int dim, float rate, loss_sum *loss) {
-    float g[GROUP_INPUTS * GROUP_OUTPUTS + TILE], *outputs[GROUP_OUTPUTS];
+    FV_ALIGNED float g[GROUP_INPUTS * PITCH];
+    float *outputs[GROUP_OUTPUTS];
     FOR_EACH(j, n) outputs[j] = group->rows[j];
     int i = 0;
-    for (; i + 2 <= m; i += 2) logistic_tile(g + i * n, inputs + i, 2, outputs, n, group->labels, dim, rate, loss);
-    if (i < m) logistic_tile(g + i * n, inputs + i, 1, outputs, n, group->labels, dim, rate, loss);
-    update(inputs, inputs, m, outputs, n, g, n, upcoming->rows, dim);
+    for (; i + 2 <= m; i += 2) score_tile(g + i * PITCH, inputs + i, 2, outputs, n, dim);
+    if (i < m) score_tile(g + i * PITCH, inputs + i, 1, outputs, n, dim);
+    logistic_gradient(g, m, n, group->labels, rate, loss);
+    update(inputs, inputs, m, outputs, n, g, PITCH, upcoming->rows, dim);
 }
 
 static void logistic(float *const *inputs, int m, const output_group *group, const output_group *upcoming, int dim,
                      float rate, loss_sum *loss) {
+    if (m == 1 && group->count == GROUP_OUTPUTS) { /* CBOW's usual case, without its loops. */
+        logistic_block(inputs, 1, group, GROUP_OUTPUTS, upcoming, dim, rate, loss);
+        if (loss->multiplications >= 64) settle_loss(loss);
+        return;
+    }
     for (; m > 0; inputs += GROUP_INPUTS, m -= GROUP_INPUTS) {
         const int rows = m < GROUP_INPUTS ? m : GROUP_INPUTS;
-        WITH_CONSTANT_N(group->count, logistic_block(inputs, rows, group, n, upcoming, dim, rate, loss))
-        /* Twelve lanes of at most 70 factors of at most 2 stay within a double. */
+        WITH_CONSTANT_N(group->count, GROUP_OUTPUTS, logistic_block(inputs, rows, group, n, upcoming, dim, rate, loss))
+        /* At most 96 factors of at most 2 in a lane stay within a float, and all lanes within a double. */
         if (loss->multiplications >= 64) settle_loss(loss);
     }
 }
@@ -119,11 +143,9 @@ static double softmax_gradient(float *scores, int count, int target, float rate)
 FV_INLINE void store_scores(float *scores, int pitch, float *const *inputs, int m, float *const *outputs, const int n,
                             int dim) {
     for (int i = 0; i < m; i += 2) {
-        float *const pair[2] = {inputs[i], inputs[i + 1 < m ? i + 1 : i]}, lanes[TILE];
-        vf tile[TILE / VF_LANES];
-        score_tile(tile, pair, 2, outputs, n, dim);
-        FOR_EACH(v, (2 * n + VF_LANES - 1) / VF_LANES) vf_store(lanes + v * VF_LANES, tile[v]);
-        FOR_EACH(j, n) scores[i * pitch + j] = lanes[j], scores[(i + 1) * pitch + j] = lanes[n + j];
+        float *const pair[2] = {inputs[i], inputs[i + 1 < m ? i + 1 : i]}, lanes[2 * PITCH];
+        score_tile(lanes, pair, 2, outputs, n, dim);
+        FOR_EACH(j, n) scores[i * pitch + j] = lanes[j], scores[(i + 1) * pitch + j] = lanes[PITCH + j];
     }
 }
 
@@ -142,30 +164,48 @@ static void softmax(float *const *inputs, int m, float *outputs, int count, int 
         for (int i = 0; i < block; i++)
             scored[i] = memcpy(scores + GROUP_INPUTS * pitch + i * stride, inputs[i], stride * sizeof(float));
         for (int j = 0; j < count; j += GROUP_OUTPUTS)
-            WITH_CONSTANT_N(point_at_rows(rows, outputs, j, count, stride),
+            WITH_CONSTANT_N(point_at_rows(rows, outputs, j, count, stride), GROUP_OUTPUTS,
                             store_scores(scores + j, pitch, inputs, block, rows, n, dim))
         for (int i = 0; i < block; i++) loss->total += softmax_gradient(scores + i * pitch, count, target, rate);
         for (int j = 0; j < count; j += GROUP_OUTPUTS)
-            WITH_CONSTANT_N(point_at_rows(rows, outputs, j, count, stride),
+            WITH_CONSTANT_N(point_at_rows(rows, outputs, j, count, stride), GROUP_OUTPUTS,
                             update(inputs, scored, block, rows, n, scores + j, pitch, rows, dim))
     }
 }
 
-static void average(float *mean, float *origin, float *const *rows, int m, int dim) {
-    const vf share = vf_set(1.0f / m);
-    for (int k = 0; k < dim; k += VF_LANES) {
-        vf sum = vf_zero();
-        for (int i = 0; i < m; i++) sum = vf_add(sum, vf_load(rows[i] + k));
-        vf_store(mean + k, vf_mul(sum, share));
-        vf_store(origin + k, vf_mul(sum, share));
+FV_INLINE void average_columns(float *mean, float *origin, float *const *rows, int m, int k, const int n) {
+    vf sums[SPAN];
+    FOR_EACH(v, n) sums[v] = vf_load(rows[0] + k + v * VF_LANES);
+    for (int i = 1; i < m; i++) FOR_EACH(v, n) sums[v] = vf_add(sums[v], vf_load(rows[i] + k + v * VF_LANES));
+    FOR_EACH(v, n) {
+        const vf value = vf_mul(sums[v], vf_set(1.0f / m));
+        vf_store(mean + k + v * VF_LANES, value);
+        vf_store(origin + k + v * VF_LANES, value);
     }
 }
 
-static void spread(const float *mean, const float *origin, float *const *rows, int m, int dim) {
-    for (int k = 0; k < dim; k += VF_LANES) {
-        const vf change = vf_sub(vf_load(mean + k), vf_load(origin + k));
-        for (int i = 0; i < m; i++) vf_store(rows[i] + k, vf_add(vf_load(rows[i] + k), change));
+FV_INLINE void spread_columns(const float *mean, const float *origin, float *const *rows, int m, int k, const int n) {
+    vf change[SPAN];
+    FOR_EACH(v, n) change[v] = vf_sub(vf_load(mean + k + v * VF_LANES), vf_load(origin + k + v * VF_LANES));
+    for (int i = 0; i < m; i++) {
+        float *const row = rows[i] + k;
+        FOR_EACH(v, n) vf_store(row + v * VF_LANES, vf_add(vf_load(row + v * VF_LANES), change[v]));
     }
+}
+
+FV_INLINE int vectors_left(int k, int dim) {
+    const int vectors = (dim - k + VF_LANES - 1) / VF_LANES;
+    return vectors < SPAN ? vectors : SPAN;
+}
+
+static void average(float *mean, float *origin, float *const *rows, int m, int dim) {
+    for (int k = 0; k < dim; k += SPAN * VF_LANES)
+        WITH_CONSTANT_N(vectors_left(k, dim), SPAN, average_columns(mean, origin, rows, m, k, n))
+}
+
+static void spread(const float *mean, const float *origin, float *const *rows, int m, int dim) {
+    for (int k = 0; k < dim; k += SPAN * VF_LANES)
+        WITH_CONSTANT_N(vectors_left(k, dim), SPAN, spread_columns(mean, origin, rows, m, k, n))
 }
 
 const word2vec_kernels FV_TABLE(word2vec) = {logistic, softmax, average, spread};
