@@ -16,8 +16,6 @@ from fastvec._team import Team
 from fastvec._threads import run_pieces
 from fastvec.models._weights import Matrix, aligned_zeros
 
-SHARDS = 4
-
 # train(weights, start, stop) trains on that range of this process's ids.
 Train = Callable[[Weights, int, int], None]
 Pause = Callable[[], bool]
@@ -97,28 +95,28 @@ class Hogwild:
 class Shards:
     """A fixed number of whole copies take their steps together, so that threads cannot change the result."""
 
-    HOTTEST = 4096
+    HOTTEST_PER_SHARD = 1024
     MERGE_BLOCK = 2048
 
-    def __init__(self, model: list[Matrix], length: int, piece_size: int, threads: int) -> None:
-        self._model, self._length, self._threads = model, length, threads
-        self.pieces = -(-length // (SHARDS * piece_size))
-        self._copies = [[_copy(matrix) for _ in range(SHARDS)] for matrix in model]
+    def __init__(self, model: list[Matrix], length: int, piece_size: int, threads: int, shards: int) -> None:
+        self._model, self._length, self._threads, self._shards = model, length, threads, shards
+        self.pieces = -(-length // (self._shards * piece_size))
+        self._copies = [[_copy(matrix) for _ in range(self._shards)] for matrix in model]
 
     def advance(self, train: Train, start: int, pause: Pause) -> int:
         for step in range(start, self.pieces):
             if pause():
                 return step
-            run_pieces(partial(self._train_shard, train, step), range(SHARDS), self._threads)
+            run_pieces(partial(self._train_shard, train, step), range(self._shards), self._threads)
             rows = len(self._model[0])
             if step + 1 < self.pieces:
-                rows = min(rows, _rows_due(step + 1, self.HOTTEST))
+                rows = min(rows, _rows_due(step + 1, self.HOTTEST_PER_SHARD * self._shards))
             run_pieces(self._merge_block, range(-(-rows // self.MERGE_BLOCK)), self._threads)
         return self.pieces
 
     def _train_shard(self, train: Train, step: int, shard: int, _worker: int) -> None:
         weights = _plain(*(copies[shard] for copies in self._copies))
-        train(weights, *_part(self._length, step * SHARDS + shard, self.pieces * SHARDS))
+        train(weights, *_part(self._length, step * self._shards + shard, self.pieces * self._shards))
 
     def _merge_block(self, block: int, _worker: int) -> None:
         for base, copies in zip(self._model, self._copies, strict=True):
@@ -137,7 +135,7 @@ class Ranks:
         self._model, self._length, self._threads, self._team = model, length, threads, team
         # More ranks must merge sooner, or their copies drift too far apart.
         step_size = max(1, piece_size * 8 // team.size if team.size <= 4 else piece_size // 2)
-        self._hottest = 2048 if team.size <= 2 else 4096 if team.size <= 4 else 2048
+        self._hottest = 1024 if team.size <= 2 else 4096 if team.size <= 4 else 2048
         self.pieces = -(-max(team.gather(length)) // step_size)
         self._base = [_copy(matrix) for matrix in model]
         self._changes = np.empty((self.MERGE_BLOCK, dim + 1), np.float32)

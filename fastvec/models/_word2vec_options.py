@@ -1,6 +1,7 @@
 """The options of skip-gram and CBOW."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from fastvec._checks import check_choice, check_flag, check_float, check_int
 from fastvec.errors import OptionError
@@ -13,6 +14,8 @@ MAX_NGRAM = 32
 
 @dataclass(frozen=True, kw_only=True)
 class Word2VecOptions(TrainingOptions):
+    shards: ClassVar[int] = 4  # The copies of the model with `deterministic`.
+
     negative: int = 5
     ns_exponent: float = 0.75
     sample: float = 1e-3
@@ -50,4 +53,6 @@ class Word2VecOptions(TrainingOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CBOWOptions(Word2VecOptions):
+    shards: ClassVar[int] = 2  # Four cost CBOW 0.03 in analogies.
+
     learning_rate: float = 0.05

@@ -16,7 +16,7 @@ from fastvec.errors import CorpusError, OptionError
 from fastvec.models._huffman import build_tree, grow_tree, word_paths
 from fastvec.models._ngram_rows import NgramRows
 from fastvec.models._sampling import keep_thresholds, noise_table
-from fastvec.models._schedules import SHARDS, Hogwild, Ranks, Schedule, Shards
+from fastvec.models._schedules import Hogwild, Ranks, Schedule, Shards
 from fastvec.models._trainer import Learned, Report
 from fastvec.models._weights import BLOCK_ROWS, aligned_zeros, check_fits, padded, rows_of, unpadded
 from fastvec.models._word2vec_options import LOSSES, Word2VecOptions
@@ -64,7 +64,7 @@ class Word2VecTrainer:
 
     def _allocate(self, input_rows: int, output_rows: int) -> None:
         options, dim = self._options, self._options.dim
-        copies = 1 + (SHARDS if options.deterministic else options.distributed) + bool(options.subwords)
+        copies = 1 + (options.shards if options.deterministic else options.distributed) + bool(options.subwords)
         check_fits(copies * (input_rows + output_rows) * padded(dim) * 4, input_rows, dim)
         self._inputs, self._outputs = aligned_zeros(input_rows, padded(dim)), aligned_zeros(output_rows, padded(dim))
         random = np.random.default_rng(options.seed)
@@ -129,7 +129,7 @@ class Word2VecTrainer:
         if self._team.size > 1:
             return Ranks(*sharing, self._team, plan.dim)
         if options.deterministic:
-            return Shards(*sharing)
+            return Shards(*sharing, options.shards)
         return Hogwild(*sharing, twin=options.backend == "native" and options.loss != "softmax")
 
     def advance(self, epoch: int, start: int, pause: Callable[[], bool], report: Report) -> int:

@@ -2,7 +2,7 @@
 
 /* How many records ahead a context row is fetched. */
 #ifndef GLOVE_AHEAD
-#define GLOVE_AHEAD 6
+#define GLOVE_AHEAD 10
 #endif
 /* Words come in strips of neighbouring rows, in rising order, so a few lines of the rows that follow are
  * fetched with each record. */
@@ -39,7 +39,7 @@ FV_INLINE double train_rows(const glove_weights *weights, const glove_record *re
 
         if (fetched < (uintptr_t)w + GLOVE_ROWS_AHEAD * stride * sizeof(float))
             for (int line = 0; line < GLOVE_LINES_PER_RECORD; line++, fetched += GLOVE_LINE * sizeof(float))
-                fv_prefetch((const void *)fetched);
+                fv_prefetch_far((const void *)fetched);
 
         vf even = vf_zero(), odd = vf_zero();
         int k = 0;
@@ -54,8 +54,8 @@ FV_INLINE double train_rows(const glove_weights *weights, const glove_record *re
 
         for (k = 0; k < used; k += VF_LANES) {
             if (k % GLOVE_LINE == 0) {
-                fv_prefetch(upcoming + 2 * k);
-                fv_prefetch(upcoming + 2 * k + GLOVE_LINE);
+                fv_prefetch_far(upcoming + 2 * k);
+                fv_prefetch_far(upcoming + 2 * k + GLOVE_LINE);
             }
             const vf old_w = vf_load(w + k), old_c = vf_load(c + k);
             step(w + k, width, old_w, vf_mul(descent, old_c), limit);
