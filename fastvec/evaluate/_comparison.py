@@ -1,5 +1,6 @@
 """Several vector files on several sets, side by side."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from fastvec.evaluate._lookup import Lookup
 from fastvec.evaluate._sets import NAMED, Pairs, Questions
 from fastvec.evaluate._similarity import correlate
 from fastvec.formats import _text_layout as layout
+from fastvec.formats._rows import parse_header
 from fastvec.formats._source import open_source
 
 Record = dict[str, Any]
@@ -20,6 +22,8 @@ def holds_vectors(argument: str) -> bool:
     """Whether a name or a file is vectors rather than a set, whose lines start with two words."""
     if argument in NAMED:
         return False
+    if os.path.exists(argument) and not os.path.isfile(argument):  # Looking into a pipe would use up its start.
+        return False
     try:
         with open_source(argument) as source:
             head = bytes(source.data)
@@ -28,8 +32,9 @@ def holds_vectors(argument: str) -> bool:
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return False
     lines = layout.first_lines(head.removeprefix(layout.BOM), source.at_end)
-    numeric = [layout.ends_in_numbers(line, len(layout.fields(line)) - 1) for line in lines]
-    return bool(re.search(rb"[\0-\x08]", head)) or numeric[:1] == [True] or 2 * sum(numeric) > len(lines)
+    if re.search(rb"[\0-\x08]", head) or (lines and parse_header(lines[0])):
+        return True
+    return 2 * sum(layout.ends_in_numbers(line, len(layout.fields(line)) - 1) for line in lines) > len(lines)
 
 
 def score(lookup: Lookup, items: Pairs | Questions) -> Record:

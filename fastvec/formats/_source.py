@@ -129,6 +129,8 @@ def open_source(path: StrPath, member: str | None = None) -> Iterator[Source]:
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"expected a path or a URL, not {type(path).__name__}")
     location = os.fsdecode(path)
+    if "\0" in location:
+        raise OptionError("a path cannot hold a NUL character; pass a file's name, not its contents")
     url = _URL.match(location)
     name = url[1] + url[2] if url else location  # A URL's password and query stay out of messages.
     compression = compression_of(name)
@@ -181,7 +183,7 @@ def _open_member(file: Any, name: str, member: str | None, stack: ExitStack) -> 
         raise FormatError(f"{name} holds no files")
     listing = ", ".join(members[:20]) + (f" and {len(members) - 20} more" if len(members) > 20 else "")
     if member is None and len(members) > 1:
-        raise FormatError(f"{name} holds several files ({listing}); choose one with member=")
+        raise FormatError(f"{name} holds several files ({listing}); choose one with member= or --member")
     if member is not None and member not in archive.namelist():
         raise FormatError(f"{name} holds no {member!r}; member= must be one of {listing}")
     member = member or members[0]

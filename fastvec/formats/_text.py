@@ -1,5 +1,6 @@
 """word2vec text and GloVe: a word and its numbers on each line, with and without a header."""
 
+import warnings
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastvec._kernels import rows as kernel
 from fastvec._threads import run_pieces, usable_cpus
-from fastvec.errors import FormatError
+from fastvec.errors import FastvecWarning, FormatError
 from fastvec.formats import _text_layout as layout
 from fastvec.formats._contents import Contents
 from fastvec.formats._rows import Rows, check_dim, check_room, parse_header
@@ -75,6 +76,13 @@ def _find_layout(source: Source, format: str | None) -> tuple[int | None, int]:
         raise FormatError(
             f"{source.name}, line 1: expected a word and its numbers, separated by spaces or tabs, and found "
             f"{lines[0][:40].decode(errors='replace')!r}; commas and semicolons do not separate"
+        )
+    if format is None and layout.lacks_words(lines):
+        warnings.warn(
+            f"{source.name}: the first lines all start with a number, which is read as the word; for a matrix without "
+            "words, use fastvec.Vectors(words, numpy.loadtxt(path)), and if these are words, pass format='glove'",
+            FastvecWarning,
+            stacklevel=6,
         )
     return None, dim
 

@@ -64,6 +64,12 @@ def has_decimal_field(text: bytes) -> bool:
     return any(_NUMBER.fullmatch(field) and re.search(rb"[eE]|\.\d", field) for field in fields(text)[1:])
 
 
+def lacks_words(lines: list[bytes]) -> bool:
+    """Whether so many lines all start with a fraction that they are more likely a bare matrix."""
+    starts = [line.split(None, 1)[0] for line in lines if not line.isspace()]
+    return len(starts) >= 5 and all(map(_NUMBER.fullmatch, starts)) and 2 * sum(b"." in s for s in starts) > len(starts)
+
+
 def diagnose(line: bytes, dim: int) -> str:
     """Why the parser refused a line."""
     values = fields(line)[1:]
@@ -71,6 +77,8 @@ def diagnose(line: bytes, dim: int) -> str:
         return "a carriage return stands inside the line; save the file with LF or CRLF line endings"
     if len(values) < dim:
         if header := parse_header(line):
+            if header[1] == dim:
+                return "this looks like a header among the rows, as when files are joined; remove the line"
             return f"this looks like a header for {header[1]} dimensions, but the rows have {dim} values; correct it"
         return f"expected {dim} values, found {len(values)}; the file may be cut short, so download or export it again"
     for value in values[-dim:]:

@@ -30,6 +30,8 @@ def format_for(path: StrPath, format: str | None = None) -> str:
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"expected a path to save to, not {type(path).__name__}")
     name = os.fsdecode(path)
+    if "\0" in name:
+        raise OptionError(f"a path cannot hold a NUL character, as {name[:60]!r} does")
     if "://" in name:
         raise OptionError("fastvec saves only to local files, not to URLs; save locally, then upload the file")
     if format is not None:

@@ -92,6 +92,9 @@ def check_queries(name: str, queries: object, dim: int) -> NDArray[Any]:
     if array.ndim not in (1, 2) or array.shape[-1] != dim:
         raise OptionError(f"{name} must have {dim} dimensions, as these vectors do, but its shape is {array.shape}")
     array = array.reshape(-1, dim)
+    if array.itemsize > 8:  # Search works in float64.
+        with np.errstate(over="ignore"):
+            array = array.astype(np.float64)
     if (row := _first_bad_row(array)) is not None:
         raise OptionError(f"{name} must be finite, but row {row} holds NaN or infinity")
     return array

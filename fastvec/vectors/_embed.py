@@ -18,21 +18,21 @@ from fastvec.vectors._compose import compose
 Text = str | Iterable[str]
 
 _TEXTS_AT_ONCE = 1024
-# These may lie inside a vocabulary's word: e-mail, don't, U.S., New_York.
-_JOINERS = "-'\N{RIGHT SINGLE QUOTATION MARK}._"
+# These may lie inside a vocabulary's word: e-mail, don't, U.S., New_York, AT&T.
+_JOINERS = "-'\N{RIGHT SINGLE QUOTATION MARK}._&"
 _JOINERS_TO_SPACES = str.maketrans(_JOINERS, " " * len(_JOINERS))
 _INSIDE_WORDS = _JOINERS + "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 
 
-class _BreaksToSpaces(dict[int, int]):
+class _BreaksToSpaces(dict[int, int | None]):
     """A table for `str.translate` that keeps letters, numbers, marks and joiners, in any script."""
 
-    def __missing__(self, code: int) -> int:
+    def __missing__(self, code: int) -> int | None:
         kept = unicodedata.category(chr(code))[0] in "LNM" or chr(code) in _INSIDE_WORDS
         return self.setdefault(code, code if kept else ord(" "))
 
 
-_BREAKS_TO_SPACES = _BreaksToSpaces()
+_BREAKS_TO_SPACES = _BreaksToSpaces({ord("\N{SOFT HYPHEN}"): None, ord("\N{WORD JOINER}"): None})
 
 
 class _ForeignWords(dict[str, list[str]]):
@@ -45,8 +45,11 @@ class _ForeignWords(dict[str, list[str]]):
         return list(chain.from_iterable(map(self.__getitem__, text.translate(_BREAKS_TO_SPACES).split())))
 
     def spelling(self, word: str) -> str:
-        """The exact form, or else the lower case if only that is known."""
-        return word if word in self._table or word.lower() not in self._table else word.lower()
+        """The first known of: the exact form, lower case, and both with plain apostrophes and composed accents."""
+        if word in self._table:
+            return word
+        plain = unicodedata.normalize("NFC", word).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+        return next(filter(self._table.__contains__, (word.lower(), plain, plain.lower())), word)
 
     def __missing__(self, run: str) -> list[str]:
         parts = [part for part in run.translate(_JOINERS_TO_SPACES).split() if any(map(str.isalnum, part))]

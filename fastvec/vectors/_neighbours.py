@@ -109,6 +109,8 @@ def similarity(vectors: Vectors, first: Term, second: Term) -> float:
 def most_similar(
     vectors: Vectors, positive: Terms, negative: Terms, topn: int, among: Among
 ) -> list[tuple[str, float]]:
+    if isinstance(topn, str | list | tuple):  # In gensim the second argument is `negative`.
+        raise OptionError("topn, the second argument, must be a whole number; pass words to subtract as negative=")
     added, subtracted = _listed(positive), _listed(negative)
     if not added and not subtracted:
         raise OptionError("most_similar needs at least one word or vector")

@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -118,3 +119,23 @@ def test_the_command_lists_the_named_sets_for_a_misspelt_one(royals, tmp_path, c
     result = cli("evaluate", tmp_path / "v.bin", "wordsim")
     assert (result.code, result.out) == (1, "")
     assert result.err == "fastvec: error: wordsim is neither a file nor a named set (wordsim353, simlex999, google)\n"
+
+
+@pytest.mark.parametrize("start", ["apollo 13 5\n", "# 2024\n"])
+def test_a_set_that_starts_like_a_vector_is_still_a_set(royals, write, tmp_path, cli, monkeypatch, start):
+    monkeypatch.setattr("fastvec.datasets.path", lambda name: pytest.fail(f"fell back to {name}"))
+    royals.save(tmp_path / "v.bin")
+    pairs = write(start + "man woman 9\nman café 1\n", "pairs.txt")
+    (record,) = json.loads(cli("evaluate", tmp_path / "v.bin", pairs, "--json").out)
+    assert (record["set"], record["found"]) == ("pairs.txt", 2)
+
+
+def test_a_piped_set_is_read_whole(royals, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("fastvec.datasets.path", lambda name: pytest.fail(f"fell back to {name}"))
+    royals.save(tmp_path / "v.bin")
+    reader, writer = os.pipe()
+    with open(reader, "rb"):
+        with open(writer, "wb") as pipe:
+            pipe.write(b"man woman 9\nman king 1\n")
+        (record,) = json.loads(cli("evaluate", tmp_path / "v.bin", f"/dev/fd/{reader}", "--json").out)
+    assert (record["found"], record["total"]) == (2, 2)

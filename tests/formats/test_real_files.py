@@ -220,3 +220,22 @@ def test_options_are_checked(load_bytes, tmp_path):
         fastvec.load(tmp_path / "absent.txt")
     with pytest.raises(fastvec.FastvecError, match="cannot read"):
         fastvec.load(tmp_path)
+
+
+def test_a_matrix_without_words_gives_a_warning(load_bytes):
+    text = "".join(f"0.{i}5 1.5 2.5\n" for i in range(6))
+    with pytest.warns(fastvec.FastvecWarning, match="without words") as caught:
+        load_bytes(text)
+    assert caught[0].filename.endswith("conftest.py")
+    assert load_bytes(text, format="glove").words[:2] == ["0.05", "0.15"]
+
+
+def test_a_header_among_the_rows_is_named(load_bytes):
+    with pytest.raises(fastvec.FormatError, match=r"line 4: .*files are joined"):
+        load_bytes("2 2\na 1 2\nb 3 4\n2 2\nc 1 2\nd 3 4\n")
+
+
+def test_a_path_with_a_nul_is_refused(vectors):
+    for use in (fastvec.load, vectors.save):
+        with pytest.raises(fastvec.OptionError, match="NUL"):
+            use("a\0b.txt")

@@ -135,3 +135,11 @@ def test_extras_survive_every_copy(subwords, tmp_path):
     loaded = fastvec.load(tmp_path / "v.safetensors")
     for copy in (loaded, pickle.loads(pickle.dumps(loaded)), vectors.select(WORDS[::-1]), vectors.normalized()):
         assert_embeds(copy, "New York pear", ["new_york", "pear"])
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [("Don\u2019t!", "don't"), ("Cafe\u0301", "café"), ("ki\u00adng", "king"), ("(AT&T)", "at&t"), ("king&", "king")],
+)
+def test_typeset_text_finds_the_plain_word(text, word):
+    assert_embeds(Vectors(["don't", "café", "king", "at&t", "t"], np.eye(5)), text, [word])

@@ -133,3 +133,15 @@ def test_a_mistake_is_one_line(cli, file, arguments, message):
     result = cli(command, file, *rest)
     assert result.code != 0 and result.out == ""
     assert message in result.err and result.err.count("\n") == 1
+
+
+def test_negative_words_in_the_second_place_are_told_where_to_go():
+    with pytest.raises(OptionError, match="negative="):
+        fastvec.Vectors(["a", "b"], np.eye(2)).most_similar(["a"], ["b"])
+
+
+def test_a_query_beyond_float64_is_not_taken_for_zero():
+    with np.errstate(over="ignore"):
+        query = np.full(2, 1e300, np.longdouble) ** 2
+    with pytest.raises(OptionError, match="finite"):
+        fastvec.Vectors(["a", "b"], np.eye(2)).search(query)
