@@ -1,6 +1,7 @@
 """GloVe (Pennington, Socher and Manning 2014)."""
 
 import dataclasses
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec import _kernels
+from fastvec._files import StrPath
 from fastvec._team import Team
 from fastvec.corpus._cooccurrence import Cooccurrence
+from fastvec.corpus._cooccurrence._counts import lost_tokenizer
 from fastvec.corpus._cooccurrence._grid import Grid
 from fastvec.corpus._cooccurrence._sparse import SparseRows
 from fastvec.corpus._cooccurrence._windows import count_windows
@@ -43,17 +46,35 @@ class GloVe(Model[GloVeOptions]):
         self._asked, self._given = self._options, set(options)
 
     def fit(self, corpus: Any) -> Self:
-        """Train afresh on a corpus, or on the counts that `fastvec.cooccurrence` made of one."""
+        """Train afresh on a corpus, or on the counts that `fastvec.cooccurrence` made of one, or on a file of those."""
+        corpus = _opened(corpus, self._asked.temp_dir)
         before, self._options = self._options, self._asked
         try:
             if isinstance(corpus, Cooccurrence):
                 # So that `update` reads more text as this was read.
-                self._options = dataclasses.replace(self._asked, **corpus._recipe)
+                self._options = _adopting(self._asked, corpus)
                 self._warn_of_overruled_options()
             return super().fit(corpus)
         except BaseException:
             self._options = before
             raise
+
+    def update(self, corpus: Any, **options: Any) -> Self:
+        """Go on training on more text or counts, whose new words join the vocabulary.
+
+        `epochs`, `learning_rate` and the options of reading and running may be given for this call; they default
+        to the model's, except for `checkpoint`. If the call fails, the model stays as it was.
+        """
+        self._require_learned()
+        corpus = _opened(corpus, options.get("temp_dir") or self._options.temp_dir)
+        if isinstance(corpus, Cooccurrence):
+            counted = _adopting(self._options, corpus)
+            for name in ("window", "weighting", "tokenizer"):
+                ours, theirs = options.get(name) or getattr(self._options, name), getattr(counted, name)
+                if ours != theirs and not (callable(ours) and callable(theirs)):
+                    message = f"the counts were made with {name}={theirs!r}, but the model has {name}={ours!r}"
+                    warnings.warn(message, FastvecWarning, stacklevel=2)
+        return super().update(corpus, **options)
 
     @property
     def word_vectors(self) -> Vectors:
@@ -101,6 +122,24 @@ class GloVe(Model[GloVeOptions]):
                 warnings.warn(message, FastvecWarning, stacklevel=3)
 
 
+def _opened(corpus: Any, temp_dir: StrPath | None) -> Any:
+    """The corpus itself, or the counts in a lone safetensors file."""
+    path = corpus[0] if isinstance(corpus, list) and len(corpus) == 1 and isinstance(corpus[0], os.PathLike) else corpus
+    if isinstance(path, str | os.PathLike) and os.fsdecode(path).endswith(".safetensors"):
+        return Cooccurrence.load(os.path.expanduser(path), temp_dir=temp_dir)
+    if hasattr(corpus, "tocoo") or (isinstance(corpus, np.ndarray) and corpus.dtype.kind in "biuf"):
+        raise CorpusError("a matrix of counts needs its words; pass fastvec.Cooccurrence.from_scipy(matrix, words)")
+    return corpus
+
+
+def _adopting(options: GloVeOptions, counts: Cooccurrence) -> GloVeOptions:
+    """`options`, with those that the counts were made with. A function that a file lost may be given again."""
+    recipe = dict(counts._recipe)
+    if recipe.get("tokenizer") is lost_tokenizer and callable(options.tokenizer):
+        del recipe["tokenizer"]
+    return dataclasses.replace(options, **recipe)
+
+
 @contextmanager
 def _count_text(
     corpus: Any, options: GloVeOptions, previous: Learned | None, team: Team
@@ -123,7 +162,10 @@ def _take_counts(
     occurrences = (
         None if counts._word_counts is None else np.pad(counts._word_counts, (0, len(words) - len(counts._words)))
     )
-    tokenizer = counts._recipe.get("tokenizer") or (previous.tokenizer if previous else None)
+    # Counts from elsewhere do not say how their text was split, and the default is no evidence.
+    stated = None if options.tokenizer == GloVeOptions.tokenizer else options.tokenizer
+    splitter = counts._recipe.get("tokenizer") or (previous.tokenizer if previous else stated)
+    tokenizer = splitter if isinstance(splitter, str) else None
     phrases = previous.phrases if previous and counts._phrases is None else counts._phrases
     fingerprint = "" if options.checkpoint is None and team.size == 1 else counts._fingerprint()
     if len(set(team.gather(fingerprint))) > 1:

@@ -1,5 +1,6 @@
 """Counts that are saved, or that come from elsewhere."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -151,3 +152,69 @@ def test_stanford_records_beyond_memory_add_up(stanford, as_dict):
 def test_bad_stanford_files_are_explained(stanford, files, message):
     with pytest.raises(fastvec.FormatError, match=message):
         Cooccurrence.from_stanford(*stanford(**files))
+
+
+def shouted(line):
+    return line.upper().split()
+
+
+def test_an_update_splits_text_with_the_function_that_made_the_counts():
+    counts = fastvec.cooccurrence(["a b"], min_count=1, tokenizer=shouted)
+    vectors = fastvec.GloVe(dim=2, epochs=1).fit(counts).update(["a c"]).vectors
+    assert (list(vectors.words), vectors.tokenizer) == (["A", "B", "C"], None)
+
+
+def test_a_function_that_a_file_lost_is_asked_for(tmp_path):
+    counts = fastvec.cooccurrence(["a b"], min_count=1, tokenizer=shouted)
+    counts.save(tmp_path / "counts")
+    loaded, options = Cooccurrence.load(tmp_path / "counts"), {"dim": 2, "epochs": 1}
+    fastvec.GloVe(**options, checkpoint=tmp_path / "run").fit(counts)
+    model = fastvec.GloVe(**options, checkpoint=tmp_path / "run").fit(loaded)
+    model.save(tmp_path / "model")
+    for each in model, fastvec.load_model(tmp_path / "model"):
+        with pytest.raises(fastvec.OptionError, match="pass tokenizer= again"):
+            each.update(["a c"])
+        assert list(each.update(["a c"], tokenizer=shouted).vectors.words) == ["A", "B", "C"]
+    model = fastvec.GloVe(**options, tokenizer=shouted).fit(loaded)
+    assert list(model.update(["a c"]).vectors.words) == ["A", "B", "C"]
+
+
+def test_counts_from_elsewhere_take_a_tokenizer_only_if_one_is_named():
+    counts = Cooccurrence.from_scipy([[0, 1], [1, 0]], ["a", "b"])
+    assert fastvec.train(counts, "glove", dim=2, epochs=1, tokenizer="words").tokenizer == "words"
+    assert fastvec.train(counts, "glove", dim=2, epochs=1).tokenizer is None
+
+
+@pytest.mark.parametrize("option", [{"window": 2}, {"weighting": "flat"}, {"tokenizer": "words"}])
+def test_an_update_with_counts_of_another_kind_is_pointed_out(option):
+    model = fastvec.GloVe(dim=2, epochs=1, min_count=1).fit(["a b"])
+    with pytest.warns(fastvec.FastvecWarning, match=f"made with {next(iter(option))}="):
+        model.update(fastvec.cooccurrence(["a c"], min_count=1, **option))
+
+
+def test_pickled_counts_train_like_the_original(lines):
+    counts = fastvec.cooccurrence(lines, window=3, tokenizer="words")
+    original, copied = (fastvec.GloVe(dim=4, epochs=1).fit(c) for c in (counts, pickle.loads(pickle.dumps(counts))))
+    assert np.array_equal(original.vectors.matrix, copied.vectors.matrix) and original.options == copied.options
+    assert np.array_equal(original.vectors.counts, copied.vectors.counts)
+
+
+def test_the_path_of_saved_counts_stands_for_them(lines, cli, tmp_path):
+    path, out = tmp_path / "counts.safetensors", tmp_path / "out.safetensors"
+    fastvec.cooccurrence(lines, window=3).save(path)
+    expected = fastvec.train(lines, "glove", dim=4, epochs=1, window=3).matrix
+    assert np.array_equal(fastvec.train(str(path), "glove", dim=4, epochs=1).matrix, expected)
+    run = cli("train", str(path), "-o", str(out), "--model", "glove", "--dim", "4", "--epochs", "1")
+    assert run.code == 0 and "no effect" not in run.err
+    assert np.array_equal(fastvec.load(out).matrix, expected)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, sparse.coo_matrix])
+def test_a_bare_matrix_is_sent_to_from_scipy(form):
+    with pytest.raises(fastvec.CorpusError, match="from_scipy"):
+        fastvec.GloVe().fit(form(np.ones((2, 2))))
+
+
+@pytest.mark.parametrize("matrix", [((0, 2), (3, 0)), np.float16([[0, 2], [3, 0]]), np.array([[0, 2], [3, 0]], ">f8")])
+def test_any_dense_matrix_of_numbers_is_read(as_dict, matrix):
+    assert as_dict(Cooccurrence.from_scipy(matrix, ["a", "b"])) == {("a", "b"): 2, ("b", "a"): 3}

@@ -104,6 +104,26 @@ class Cooccurrence:
 
     def save(self, path: StrPath) -> None:
         """Write the counts, for `Cooccurrence.load`."""
+        recipe = {name: None if callable(value) else value for name, value in self._recipe.items()}
+        save_store(path, _KIND, _VERSION, {"options": recipe}, self._to_arrays())
+
+    @classmethod
+    def load(cls, path: StrPath, *, temp_dir: StrPath | None = None) -> "Cooccurrence":
+        """Open what `save` wrote."""
+        folder = CorpusOptions(temp_dir=temp_dir).temp_dir
+        with open_store(path, _KIND, _VERSION) as (metadata, arrays):
+            recipe = {name: metadata["options"][name] for name in RECIPE if name in metadata["options"]}
+            if "tokenizer" in recipe and recipe["tokenizer"] is None:
+                recipe["tokenizer"] = lost_tokenizer
+            return cls._from_arrays(arrays, recipe, folder)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_arrays, (self._to_arrays(), self._recipe, self._matrix.folder)
+
+    def __deepcopy__(self, _: object) -> "Cooccurrence":
+        return self
+
+    def _to_arrays(self) -> Arrays:
         arrays: Arrays = {"words": pack_words(self._words), "lengths": self._matrix.lengths}
         if self._word_counts is not None:
             arrays["word_counts"] = self._word_counts
@@ -114,20 +134,15 @@ class Cooccurrence:
             for some_columns, some_counts in self._matrix.in_order():
                 columns.append(some_columns)
                 counts.append(some_counts)
-            arrays |= {"columns": columns.map(np.uint32), "counts": counts.map(np.float64)}
-            save_store(path, _KIND, _VERSION, {"options": self._recipe}, arrays)
+            return arrays | {"columns": columns.map(np.uint32), "counts": counts.map(np.float64)}
 
     @classmethod
-    def load(cls, path: StrPath, *, temp_dir: StrPath | None = None) -> "Cooccurrence":
-        """Open what `save` wrote."""
-        folder = CorpusOptions(temp_dir=temp_dir).temp_dir
-        with open_store(path, _KIND, _VERSION) as (metadata, arrays):
-            words, word_counts = unpack_words(arrays["words"]), arrays.get("word_counts")
-            if len(set(words)) != len(words) or (word_counts is not None and word_counts.shape != (len(words),)):
-                raise ValueError("its words repeat, or do not fit their counts")
-            phrases = Phrases.from_words(unpack_words(arrays["phrases"])) if "phrases" in arrays else None
-            recipe = {name: metadata["options"][name] for name in RECIPE if name in metadata["options"]}
-            return cls._assemble(words, word_counts, _stored_matrix(arrays, len(words), folder), recipe, phrases)
+    def _from_arrays(cls, arrays: Arrays, recipe: dict[str, Any], folder: StrPath | None) -> "Cooccurrence":
+        words, word_counts = unpack_words(arrays["words"]), arrays.get("word_counts")
+        if len(set(words)) != len(words) or (word_counts is not None and word_counts.shape != (len(words),)):
+            raise ValueError("its words repeat, or do not fit their counts")
+        phrases = Phrases.from_words(unpack_words(arrays["phrases"])) if "phrases" in arrays else None
+        return cls._assemble(words, word_counts, _stored_matrix(arrays, len(words), folder), recipe, phrases)
 
     def _fingerprint(self) -> str:
         digest = hashlib.sha256(repr(self._words).encode())
@@ -157,8 +172,14 @@ def cooccurrence(
             "min_count": parsed.min_count,
             "max_vocab": parsed.max_vocab,
             "phrases": parsed.phrases,
-        } | ({"tokenizer": encoded.tokenizer} if encoded.tokenizer else {})
+            "tokenizer": parsed.tokenizer,
+        }
         return Cooccurrence._assemble(encoded.words, encoded.counts, matrix, recipe, encoded.phrases)
+
+
+def lost_tokenizer(_: str) -> list[str]:
+    """Stands in for the function that split the text of saved counts, so that no other splits more text unasked."""
+    raise OptionError("the counts' tokenizer was a function, which a file cannot hold; pass tokenizer= again")
 
 
 def _parse(function: str, options: dict[str, Any], names: list[str]) -> CorpusOptions:
@@ -171,7 +192,7 @@ def _parse(function: str, options: dict[str, Any], names: list[str]) -> CorpusOp
 def _stored_matrix(arrays: Arrays, words: int, folder: StrPath | None) -> SparseRows:
     lengths, columns, counts = arrays["lengths"], arrays["columns"], arrays["counts"]
     total = int(lengths.sum(dtype=np.int64))
-    layout = [(array.shape, array.dtype) for array in (lengths, columns, counts)]
+    layout: list[object] = [(array.shape, array.dtype) for array in (lengths, columns, counts)]
     if layout != [((words,), np.uint32), ((total,), np.uint32), ((total,), np.float64)] or total == 0:
         raise ValueError("its counts do not fit its words")
     matrix, done = SparseRows(words, 0, folder), 0

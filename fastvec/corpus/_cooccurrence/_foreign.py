@@ -37,7 +37,7 @@ def read_scipy(matrix: Any, words: list[str], folder: StrPath | None) -> SparseR
     from scipy import sparse
 
     try:
-        cells = sparse.coo_array(matrix)
+        cells = sparse.coo_array(matrix if sparse.issparse(matrix) else _dense(matrix))
     except (TypeError, ValueError) as cause:
         raise OptionError(f"matrix must be a SciPy sparse matrix or an array of numbers ({cause})") from cause
     if cells.dtype.kind not in "biuf":
@@ -53,6 +53,14 @@ def read_scipy(matrix: Any, words: list[str], folder: StrPath | None) -> SparseR
     if not counts.any():
         raise CorpusError("the matrix has no co-occurrences: every count is 0")
     return _sorted_run(cells.row, cells.col, counts, len(words), folder)
+
+
+def _dense(matrix: Any) -> NDArray[Any]:
+    """SciPy would take a tuple of rows for a shape or for coordinates, and lacks float16."""
+    array = np.asarray(matrix)
+    if array.dtype.kind not in "biufc" or array.ndim == 0:
+        raise TypeError(f"found {matrix!r:.60}")
+    return array.astype(np.result_type(array.dtype, np.float32), copy=False)
 
 
 def read_stanford_vocabulary(path: StrPath, encoding: str, errors: str) -> tuple[list[str], NDArray[np.int64]]:

@@ -37,7 +37,7 @@ def sum_runs(runs: Iterable[SparseRows], budget: Budget) -> SparseRows:
 def _merge(runs: list[SparseRows], budget: Budget) -> SparseRows:
     grid = Grid(runs[0].size)
     order = grid.rows(range(grid.blocks))
-    sizes = np.sum([run.lengths for run in runs], axis=0, dtype=np.int64)[order]
+    sizes = np.take(np.sum([run.lengths for run in runs], axis=0, dtype=np.int64), order)
     pieces = split(sizes, budget.piece_entries)
     capacity = max(budget.piece_entries, int(sizes.max()))
     workers = [
