@@ -1,6 +1,8 @@
 """Matplotlib figures whose labels do not overlap and stay plain text."""
 
+import io
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +22,17 @@ def shown(word: str) -> str:
     return printable(word if len(word) <= _LONGEST_LABEL else word[: _LONGEST_LABEL - 1] + "…")
 
 
+def _png(figure: Any) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png")
+    return image.getvalue()
+
+
 def new_figure(width: float, height: float) -> tuple[Any, Any]:
     """A figure that pyplot does not know, so that no window opens and nothing leaks."""
     figure = require("matplotlib.figure", "plot").Figure((width, height), dpi=120, layout="constrained")
     require("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure)
+    figure._repr_png_ = partial(_png, figure)  # Otherwise a notebook draws it only once pyplot has been used.
     return figure, figure.add_subplot()
 
 

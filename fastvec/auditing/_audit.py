@@ -14,7 +14,7 @@ from fastvec.bias._concept import Concept, ConceptLike, load_concept
 from fastvec.bias._located import WORDS_PER_SIDE, LocatedConcept, split_side
 from fastvec.bias._lookup import Lookup, check_vectors, name_some
 from fastvec.bias._projection import mean_lean
-from fastvec.bias._rows import Ids, coordinates, unit_rows
+from fastvec.bias._rows import NEGLIGIBLE, Ids, coordinates, unit_rows
 from fastvec.bias._weat import measure_weat
 from fastvec.errors import OptionError
 from fastvec.vectors import Vectors
@@ -47,7 +47,7 @@ def _extremes(columns: Sequence[Vectors], located: LocatedConcept, labels: Seque
         Lean(columns[0].words[probes[i]], label, *(float(column[i, side]) for column in cosines))
         for side, label in enumerate(labels)
         for i in np.argsort(-cosines[0][:, side], kind="stable")[:_EXTREMES_PER_SIDE]
-        if cosines[0][i, side] > 0
+        if cosines[0][i, side] > NEGLIGIBLE
     ]
 
 
@@ -55,11 +55,12 @@ def _associations(columns: Sequence[Vectors], lookup: Lookup, concept: Concept, 
     measures = []
     for test in concept.weat:
         sets = [lookup.words(key, getattr(test, key), required=False) for key in "xyab"]
-        if all(map(len, sets)):
+        # One target against one gives an effect size of +-sqrt(2), whatever their vectors.
+        if all(map(len, sets)) and len(sets[0]) + len(sets[1]) > 2:
             results = (measure_weat(vectors.matrix, sets, [], seed=seed) for vectors in columns)
             readings = [Reading(result.effect_size, f"p = {result.p_value:.2g}") for result in results]
         else:
-            readings = [Reading(None, "the vocabulary has no word of one list")] * len(columns)
+            readings = [Reading(None, "the vocabulary has too few of its words")] * len(columns)
         measures.append(Measure.of("association", f"WEAT {test.name}", readings, 0.0))
     untested = [Reading(None, "the concept has no weat lists")] * len(columns)
     return measures or [Measure.of("association", "WEAT", untested)]
@@ -101,6 +102,8 @@ def audit(
     sets; by default the named ones that are cached. Probes use 30% of the `per_side` most biased words of each group.
     """
     check_vectors(vectors)
+    if isinstance(concept, Vectors):
+        raise OptionError("the second argument is the concept; pass the debiased vectors as after=")
     concept = load_concept(concept)
     per_side, seed = check_int("per_side", per_side, 1), check_int("seed", seed, 0, 2**31)
     columns = [vectors] if after is None else [vectors, _aligned(vectors, after)]

@@ -58,7 +58,7 @@ def clustering(rows: Floats, sides: Ids, seed: int) -> Reading:
             clusters = KMeans(count, n_init=3, random_state=seed + run).fit_predict(rows)
         table = np.bincount(clusters * count + sides, minlength=count**2).reshape(count, count)
         scores.append(table[linear_sum_assignment(table, maximize=True)].sum() / len(sides))
-    return Reading(float(np.mean(scores)), f"{min(scores):.2f} to {max(scores):.2f}")
+    return Reading(float(np.mean(scores)), f"seeds {min(scores):.2f} to {max(scores):.2f}")
 
 
 def same_side_neighbours(rows: Floats, sides: Ids, seed: int) -> Reading:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fastvec._extras import require
 from fastvec._files import StrPath, atomic_write, check_writable
 from fastvec._table import format_table, printable
 from fastvec.bias._rows import Floats
@@ -65,6 +66,8 @@ def check_destination(path: StrPath) -> str:
     if suffix not in (".html", ".htm", ".json", ".txt"):
         raise OptionError(f"cannot tell how to write {path}; end its name in .html, .json or .txt")
     check_writable(path)
+    if suffix in (".html", ".htm"):  # Before the audit's work, which a missing extra would waste.
+        require("jinja2", "plot")
     return suffix
 
 
@@ -86,7 +89,10 @@ class Report:
     _sample: Sample = field(compare=False)
 
     def __getitem__(self, name: str) -> Measure:
-        return {measure.name: measure for measure in self.measures}[name]
+        measures = {measure.name: measure for measure in self.measures}
+        if name not in measures:
+            raise KeyError(f"this audit has no measure {name!r}; it has {', '.join(map(repr, measures))}")
+        return measures[name]
 
     def _heading(self) -> tuple[str, str]:
         methods = f", before and after {' + '.join(self.methods) or 'debiasing'}" if self.compared else ""

@@ -8,8 +8,9 @@ import numpy as np
 from fastvec._checks import check_float, check_int
 from fastvec._table import format_table
 from fastvec.bias._direction import direction
-from fastvec.bias._lookup import Lookup
+from fastvec.bias._lookup import Lookup, name_some
 from fastvec.bias._rows import NEGLIGIBLE, Floats, blocks, unit_rows
+from fastvec.errors import OptionError
 from fastvec.vectors import Vectors
 
 _TILE_ROWS = 256
@@ -65,8 +66,11 @@ def analogies(
     """
     topn, top = check_int("topn", topn, 1, 1000), check_int("top", top, 2, 200_000)
     threshold = check_float("threshold", threshold, 0, 2, above=True)
+    lookup = Lookup(vectors)
+    inputs = lookup.words("a and b", (a, b), required=False)
+    if lookup.missing:
+        raise OptionError(f"the vocabulary lacks {name_some(list(lookup.missing))}; choose a and b among its words")
     axis = direction(vectors, [(a, b)])
-    inputs = Lookup(vectors).words("the pair", (a, b))
     head = vectors.matrix[:top]
     rows = np.vstack([unit_rows(head[span]).astype(np.float32) for span in blocks(head)])
     ids = np.setdiff1d(np.flatnonzero(rows.any(axis=1)), inputs)

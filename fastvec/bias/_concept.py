@@ -159,4 +159,5 @@ def load_concept(concept: ConceptLike) -> Concept:
     ):
         return _read_toml(Path(concept))
     names = ", ".join(map(repr, (*_BUILT_IN, _PUBLISHED)))
-    raise OptionError(f"concept must be one of {names}, a TOML file or a bias.Concept, not {concept!r}")
+    given = repr(concept) if isinstance(concept, str) else type(concept).__name__
+    raise OptionError(f"concept must be one of {names}, a TOML file or a bias.Concept, not {given}")

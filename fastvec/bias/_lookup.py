@@ -1,7 +1,7 @@
 """Finding listed words in a vocabulary, and naming those it lacks."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 import numpy as np
 
@@ -40,7 +40,9 @@ def as_tuples(name: str, tuples: object) -> tuple[tuple[str, ...], ...]:
         raise OptionError(f"{expected}, not {tuples!r}")
     listed = list(tuples)
     if listed and all(isinstance(item, str) for item in listed):
-        listed = [listed]
+        listed = [tuples if isinstance(tuples, Set) else listed]
+    if any(isinstance(item, Set) for item in listed):
+        raise OptionError(f"{expected}; a set has no order to tell the groups apart")
     result = tuple(as_words(f"each of {name}", item) for item in listed)
     for item in result:
         if len(item) < 2:

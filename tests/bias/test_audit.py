@@ -10,6 +10,8 @@ from sklearn.svm import LinearSVC
 
 import fastvec
 from fastvec import OptionError, bias, debias
+from fastvec.auditing import Measure
+from fastvec.auditing._findings import findings
 from fastvec.auditing._probes import linear_probe
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastvec.MissingWordsWarning")
@@ -78,6 +80,42 @@ def test_before_and_after_need_the_same_words_in_any_order(toy, concept):
         fastvec.audit(toy, concept, toy.select(toy.words[1:]))
     with pytest.raises(OptionError, match="no word of probes"):
         fastvec.audit(toy, replace(concept, probes=["absent"]))
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "after", "verdict"),
+    [
+        ("association", 1.5, 0.1, "Removed"),
+        ("association", 1.03, 0.49, "Reduced"),
+        ("association", 0.21, 0.199, "Not removed"),
+        ("association", 1.35, -0.65, "Reversed"),
+        ("association", 0.1, -0.9, "Introduced"),
+        ("direction", 0.09, 0.001, "Removed"),
+        ("direction", 0.09, 0.03, "Reduced"),
+        ("direction", 0.0, 0.0, "Not found"),
+    ],
+)
+def test_findings_claim_no_more_than_the_change(kind, before, after, verdict):
+    assert next(findings([Measure(kind, "m", before, after=after)], "c", 0, compared=True)).startswith(f"{verdict}:")
+
+
+def test_an_audit_in_which_no_probe_ran_clears_nothing(toy, concept):
+    report = fastvec.audit(toy, concept, debias.hard(toy, concept), per_side=10)
+    assert report.findings[-1].endswith("is unknown.")
+    with pytest.raises(KeyError, match="'linear probe'"):
+        report["linear"]
+
+
+def test_random_vectors_are_not_found_biased(toy, concept):
+    report = fastvec.audit(fastvec.Vectors(toy.words, np.random.default_rng(1).normal(size=(len(toy), 12))), concept)
+    assert report["linear probe"].before > 0.9
+    assert sum(finding.startswith("Baseline") for finding in report.findings) == 4
+
+
+def test_rounding_and_single_targets_are_no_measurements(toy, concept):
+    test = bias.WeatTest(name="t", x=["w1", "absent"], y=["w2"], a=["she"], b=["he"])
+    report = fastvec.audit(debias.hard(toy, concept), replace(concept, weat=[test]))
+    assert report.extremes == () and report["WEAT t"].before is None
 
 
 def test_the_commands_debias_audit_and_plot(toy, cli, tmp_path, monkeypatch):

@@ -76,6 +76,11 @@ def test_missing_words_are_named_and_their_tuple_goes_whole(toy):
         (lambda v: bias.direct_bias(v, ["w1"], np.zeros(12)), "direction is zero"),
         (lambda v: bias.project(v, ["w1"], np.ones(3)), "12 numbers"),
         (lambda v: bias.subspace(v, [("she", "he")], k=2), "span only 1"),
+        (lambda v: bias.direction(v, {"she", "he"}), "no order"),
+        (lambda v: bias.direction(v, [{"she", "he"}]), "no order"),
+        (lambda v: bias.analogies(v, "she", "king"), "lacks 'king'; choose a and b"),
+        (lambda v: bias.load_concept(np.ones(12)), "not ndarray$"),
+        (lambda v: fastvec.audit(v, v), "after="),
         (lambda v: bias.load_concept("caste"), "'gender'"),
     ],
 )

@@ -42,6 +42,10 @@ def test_bars_are_the_projections_and_arrows_join_the_pairs(toy):
     assert (tuple(texts[0].xyann), tuple(texts[0].xy)) == (places["she"], places["he"])
 
 
+def test_a_notebook_can_draw_a_figure_without_pyplot(toy):
+    assert plot.tsne(toy, ["she", "he"])._repr_png_().startswith(b"\x89PNG")
+
+
 def test_the_map_searches_and_keeps_words_as_text(toy, tmp_path, browse):
     plot.html_map(toy, tmp_path / "map.html", toy.words[:100], method="pca")
     body = browse((tmp_path / "map.html").as_uri() + "#search=%3C")
