@@ -13,6 +13,8 @@ from fastvec._table import format_table
 from fastvec.cli._output import JsonFlag, show
 from fastvec.errors import CorpusError, OptionError
 
+_LINES_AT_ONCE = 4096
+
 VectorsFile = Annotated[str, typer.Argument(metavar="VECTORS", help="Pretrained vectors, in any format.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model that `fit` saved.")]
 ModelOutput = Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")]
@@ -153,7 +155,10 @@ def entities_predict(
     _check_output(output, model, file)
     lines = text or read_text(source, encoding).split("\n")
     tagger = tasks.EntityTagger.load(model, device=device)
-    rows = [(n, e.start, e.end, e.type, e.text) for n, line in enumerate(lines, 1) for e in tagger.entities(line)]
+    found = (
+        row for i in range(0, len(lines), _LINES_AT_ONCE) for row in tagger._entities(lines[i : i + _LINES_AT_ONCE])
+    )
+    rows = [(n, e.start, e.end, e.type, e.text) for n, entities in enumerate(found, 1) for e in entities]
     _write_rows(("line", "start", "end", "type", "text"), rows, output, as_json)
 
 

@@ -36,6 +36,8 @@ def embedding(vectors: Vectors, trainable: bool = False, *, sparse: bool = False
 def to_vectors(layer: torch.nn.Embedding, vectors: Vectors) -> Vectors:
     """The present rows of a layer that `embedding(vectors)` made, without `<UNK>` and padding."""
     check_vectors(vectors)
+    if not hasattr(layer, "weight"):
+        raise OptionError(f"expected the layer that tasks.embedding made, not {type(layer).__name__}")
     shape, expected = tuple(layer.weight.shape), (len(vectors) + 2, vectors.dim)
     if shape != expected:
         raise OptionError(f"the layer has shape {shape}, not {expected}; pass the vectors that it was made from")

@@ -66,8 +66,9 @@ class EntityTagger(TaskModel[TaggerOptions]):
         from fastvec.tasks._training import new_learner, seeded, train
 
         options, lexicon, rng = self._options, self._new_lexicon(), np.random.default_rng(self._options.seed)
-        table, ids = lexicon.encode(tokens)
-        table, shapes = self._starting_table(table, rng), _shapes(tokens, lexicon)
+        words = _words(tokens, lexicon)
+        table, ids = lexicon.encode(words)
+        table, shapes = self._starting_table(table, rng), _shapes(tokens, words, lexicon)
         number = {name: i for i, name in enumerate(names)}
         targets = [np.array([number[tag] for tag in row], np.int64) for row in gold]
         lengths = np.array([len(row) for row in tokens])
@@ -115,23 +116,30 @@ class EntityTagger(TaskModel[TaggerOptions]):
         """The entities in raw text of any length, with character offsets."""
         if not isinstance(text, str):
             raise CorpusError(f"entities takes one string, not {type(text).__name__}; for lists of tokens use predict")
-        sentences = list(sentence_offsets(text, self._fitted.lexicon))
-        tags = self._bioes([[text[start:end] for start, end in offsets] for offsets in sentences])
-        found = []
-        for offsets, row in zip(sentences, tags, strict=True):
+        return self._entities([text])[0]
+
+    def _entities(self, texts: list[str]) -> list[list[Entity]]:
+        """The entities of each text. Their sentences share batches."""
+        lexicon = self._fitted.lexicon
+        sentences = [(i, offsets) for i, text in enumerate(texts) for offsets in sentence_offsets(text, lexicon)]
+        tags = self._bioes([[texts[i][start:end] for start, end in offsets] for i, offsets in sentences])
+        found: list[list[Entity]] = [[] for _ in texts]
+        for (i, offsets), row in zip(sentences, tags, strict=True):
             for kind, first, stop in find_spans(row):
                 start, end = offsets[first][0], offsets[stop - 1][1]
-                found.append(Entity(text[start:end], kind, start, end))
+                found[i].append(Entity(texts[i][start:end], kind, start, end))
         return found
 
     def unknown_share(self, sentences: Sentences) -> float:
         """The share of tokens that the vectors' vocabulary lacks."""
-        return self._new_lexicon().unknown_share(as_sentences(sentences))
+        lexicon = self._new_lexicon()
+        return lexicon.unknown_share(_words(as_sentences(sentences), lexicon))
 
     def _bioes(self, tokens: list[list[str]]) -> list[list[str]]:
         lexicon = self._fitted.lexicon
-        table, ids = lexicon.encode(tokens)
-        return _tag(self._predictor(table), ids, _shapes(tokens, lexicon), self._fitted.outputs)
+        words = _words(tokens, lexicon)
+        table, ids = lexicon.encode(words)
+        return _tag(self._predictor(table), ids, _shapes(tokens, words, lexicon), self._fitted.outputs)
 
     def _build_network(self, dim: int, outputs: int) -> Network:
         from fastvec.tasks._networks import LstmTagger
@@ -148,16 +156,24 @@ def _tag_names(tags: list[list[str]]) -> list[str]:
     return ["O", *(f"{prefix}-{kind}" for kind in types for prefix in "BIES")]
 
 
-def _shapes(sentences: list[list[str]], lexicon: Lexicon) -> list[Floats]:
+def _words(sentences: list[list[str]], lexicon: Lexicon) -> list[list[str]]:
+    """What to look up for each token: itself, or the phrase that it is part of."""
+    return [lexicon.join_phrases(tokens, repeat=True) for tokens in sentences]
+
+
+def _shapes(sentences: list[list[str]], words: list[list[str]], lexicon: Lexicon) -> list[Floats]:
     """What a lower-case vector cannot say about each token."""
 
     @cache
-    def flags(token: str, first: bool) -> tuple[bool, ...]:
+    def flags(token: str, word: str, first: bool) -> tuple[bool, ...]:
         case = token.islower(), token[:1].isupper(), token.isupper(), any(map(str.isupper, token[1:]))
         kind = any(map(str.isdigit, token)), not any(map(str.isalnum, token))
-        return *case, *kind, lexicon.spelling(token) is None, first
+        return *case, *kind, lexicon.spelling(word) is None, first
 
-    return [np.array([flags(token, i == 0) for i, token in enumerate(row)], np.float32) for row in sentences]
+    return [
+        np.array([flags(token, row[i], i == 0) for i, token in enumerate(tokens)], np.float32)
+        for tokens, row in zip(sentences, words, strict=True)
+    ]
 
 
 def _tag(learner: Learner, ids: list[Ids], shapes: list[Floats], names: list[str]) -> list[list[str]]:

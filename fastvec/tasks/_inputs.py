@@ -23,6 +23,10 @@ def check_vectors(vectors: object) -> None:
 def as_list(name: str, values: object) -> list[Any]:
     if isinstance(values, str | bytes | os.PathLike | Mapping) or not isinstance(values, Iterable):
         raise CorpusError(f"{name} must be a list, not a single {type(values).__name__}")
+    if hasattr(values, "columns"):  # Iterating over a data frame gives the names of its columns.
+        raise CorpusError(f"{name} must be one column of a table, not the whole table")
+    if isinstance(values, set | frozenset):
+        raise CorpusError(f"{name} must be a list, not a set, which has no order")
     return list(values)
 
 
@@ -48,6 +52,8 @@ def as_sentences(sentences: object, name: str = "sentences") -> list[list[str]]:
 
 def as_labels(labels: object, count: int) -> list[Any]:
     """One plain Python label for each of `count` texts: all strings, or all numbers."""
+    if getattr(labels, "ndim", 0) == 1 and hasattr(labels, "tolist"):  # A tensor's items are tensors themselves.
+        labels = labels.tolist()
     found = [label.item() if isinstance(label, np.generic) else label for label in as_list("labels", labels)]
     if len(found) != count:
         raise CorpusError(f"there are {count:,} texts but {len(found):,} labels; give one label for each text")

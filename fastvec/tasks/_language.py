@@ -102,6 +102,9 @@ class LanguageModel(TaskModel[LanguageOptions]):
         `<UNK>` is not listed, so the probabilities of all words sum to a little under one.
         """
         topn, (left, right) = check_int("topn", topn, 1), self._options.sides
+        # As in training, a context stops at line ends.
+        text = text.rpartition("\n")[2] if isinstance(text, str) else text
+        after = after.partition("\n")[0] if isinstance(after, str) else after
         before, following = self._split(text)[::-1][:left][::-1], self._split(after)
         if following and not right:
             raise OptionError("this model sees no words after the gap; train it with context=(left, right)")

@@ -1,19 +1,22 @@
 """The vectors as a task sees them: the pretrained table, and over it the few rows that training changed."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec.corpus._phrases import DELIMITER
 from fastvec.vectors import Vectors
 from fastvec.vectors._compose import compose
 
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -53,8 +56,34 @@ class Lexicon:
         """The word whose row `token` gets, or None for `<UNK>`."""
         if token in self.tuned:
             return token
-        composable = self.vectors._extras.subwords is not None and token
-        return self.spelling(token) or (token if composable else None)
+        if (word := self.spelling(token)) or not token or self.vectors._extras.subwords is None:
+            return word
+        if _SURROGATE.search(token):  # Half an emoji, as in cut-off JSON: its row could not be saved.
+            return None
+        return token.lower() if self.vectors.tokenizer == "words" else token  # Its n-grams never saw a capital.
+
+    def phrase(self, first: str, second: str) -> str | None:
+        """The vocabulary's phrase for two tokens, which need not be in the vocabulary themselves."""
+        if (phrases := self.vectors._extras.phrases) is None:
+            return None
+        forms = ([token] if token in self.vectors else [token, token.lower()] for token in (first, second))
+        joined = (DELIMITER.join(pair) for pair in product(*forms) if pair in phrases.pairs)
+        return next((word for word in joined if word in self.vectors), None)
+
+    def join_phrases(self, tokens: list[str], *, repeat: bool = False) -> list[str]:
+        """Join pairs from left to right. With `repeat` a phrase stands for each of its tokens, so positions stay."""
+        if self.vectors._extras.phrases is None:
+            return tokens
+        joined: list[str] = []
+        previous = None
+        for token in tokens:
+            if previous is not None and (phrase := self.phrase(previous, token)):
+                joined[-1:] = [phrase, phrase] if repeat else [phrase]
+                previous = None
+            else:
+                joined.append(token)
+                previous = token
+        return joined
 
     def encode(self, texts: Sequence[Sequence[str]]) -> tuple[Table, list[Ids]]:
         """A table of just the words in `texts`, and each text as rows of it."""

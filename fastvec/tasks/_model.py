@@ -37,6 +37,10 @@ class Fitted:
     details: dict[str, Any]
 
 
+class NotTrainedError(TrainingError, AttributeError):
+    """Also an `AttributeError`, since scikit-learn probes for fitted attributes with `hasattr`."""
+
+
 class TaskModel(Generic[Options]):
     _KIND: ClassVar[str]
     _METRIC: ClassVar[str]
@@ -86,7 +90,7 @@ class TaskModel(Generic[Options]):
     @property
     def _fitted(self) -> Fitted:
         if self._state is None:
-            raise TrainingError(f"this {type(self).__name__} is not trained yet; call fit first")
+            raise NotTrainedError(f"this {type(self).__name__} is not trained yet; call fit first")
         return self._state
 
     def _finish(self, state: Fitted | None, history: list[Epoch]) -> None:

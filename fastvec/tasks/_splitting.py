@@ -52,21 +52,19 @@ def _split_piece(piece: str, lexicon: Lexicon) -> list[str]:
 
 
 def split_texts(texts: list[str | list[str]], lexicon: Lexicon) -> list[list[str]]:
-    """Each string as tokens, with the vectors' phrases joined. Token lists stay as they are."""
+    """Each text as tokens, with the vectors' phrases joined. As in training, no phrase spans two lines."""
     split_piece = cache(lambda piece: _split_piece(piece, lexicon))
-    extras = lexicon.vectors._extras
-    own_tokenizer = resolve_tokenizer("words") if extras.tokenizer == "words" else None
 
-    def split(text: str) -> list[str]:
-        if own_tokenizer:
-            tokens = own_tokenizer(text)
-        else:
-            tokens = [token for piece in _PIECE.findall(text) for token in split_piece(piece)]
-        if extras.phrases is None:
-            return tokens
-        return extras.phrases.join([lexicon.spelling(token) or token for token in tokens])
+    def split_pieces(line: str) -> list[str]:
+        return [token for piece in _PIECE.findall(line) for token in split_piece(piece)]
 
-    return [split(text) if isinstance(text, str) else text for text in texts]
+    split_line = resolve_tokenizer("words") if lexicon.vectors.tokenizer == "words" else split_pieces
+
+    def split(text: str | list[str]) -> list[str]:
+        lines = map(split_line, text.split("\n")) if isinstance(text, str) else [text]
+        return [token for line in lines for token in lexicon.join_phrases(line)]
+
+    return [split(text) for text in texts]
 
 
 def sentence_offsets(text: str, lexicon: Lexicon) -> Iterator[list[tuple[int, int]]]:

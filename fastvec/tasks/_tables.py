@@ -145,6 +145,10 @@ def _delimited_rows(path: StrPath, text: str, names: list[str], format: str) -> 
         if format != "tsv":
             raise
         rows = _parse(path, text, "\t", quoted=False)  # Most TSV outside spreadsheets gives quotes no meaning.
+    if format == "tsv" and any("\n" in cell and "\t" in cell for _, cells in rows for cell in cells):
+        # Two stray quotes would make one text of all the rows between them.
+        plain = _parse(path, text, "\t", quoted=False)
+        rows = plain if len({len(cells) for _, cells in plain}) == 1 else rows
     if not rows:
         return
     header_line, header = rows[0]

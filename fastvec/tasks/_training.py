@@ -43,9 +43,9 @@ def find_device(name: str) -> torch.device:
 
 @contextmanager
 def seeded(options: TaskOptions) -> Iterator[None]:
-    """Seed PyTorch, and give the caller's random state back afterwards."""
+    """Seed PyTorch, and give the caller's random state back afterwards. Gradients are on, even under `no_grad`."""
     device = find_device(options.device)
-    with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+    with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type), torch.enable_grad():
         torch.manual_seed(options.seed)
         yield
 

@@ -33,3 +33,8 @@ def test_a_foreign_or_diverged_layer_is_refused(vectors):
     layer.weight[0, 0] = torch.nan
     with pytest.raises(OptionError, match="NaN"):
         tasks.to_vectors(layer, vectors)
+
+
+def test_only_a_layer_turns_back_into_vectors(vectors):
+    with pytest.raises(OptionError, match="expected the layer"):
+        tasks.to_vectors(vectors.matrix, vectors)

@@ -102,3 +102,11 @@ def test_wikigold_is_read_whole(real_data):
     documents = tasks.read_conll_documents(real_data("ner/wikigold.conll.txt"))
     assert len(documents) == 145
     assert sum(len(sentence) for sentences, _ in documents for sentence in sentences) == 39_007
+
+
+def test_stray_quotes_in_tsv_do_not_swallow_rows(tmp_path):
+    path = tmp_path / "t.tsv"
+    path.write_text('text\tlabel\n"so good\t1\nfine\t1\na poor 12"\t0\n')
+    assert tasks.read_table(path) == (['"so good', "fine", 'a poor 12"'], ["1", "1", "0"])
+    path.write_text('text\tlabel\n"so\ngood\tindeed"\t1\npoor\t0\n')
+    assert tasks.read_table(path) == (["so\ngood\tindeed", "poor"], ["1", "0"])

@@ -183,3 +183,33 @@ def test_bad_options_are_named(vectors, option):
 def test_predicting_before_fitting_is_an_error(vectors):
     with pytest.raises(TrainingError, match="call fit"):
         SentimentClassifier(vectors).predict(["good"])
+
+
+def test_a_whole_table_or_a_set_is_not_taken_for_texts(vectors, generate):
+    class Frame(list):
+        columns = ("text",)
+
+    model = tasks.SentimentClassifier(vectors).fit(*generate.reviews(10))
+    for texts, message in ((Frame(["text"]), "one column"), ({"good", "bad"}, "no order")):
+        with pytest.raises(CorpusError, match=message):
+            model.predict(texts)
+
+
+def test_an_unfitted_classifier_has_no_classes(vectors):
+    assert not hasattr(tasks.SentimentClassifier(vectors), "classes_")
+
+
+def test_fit_learns_where_the_caller_turned_gradients_off(vectors, generate):
+    import torch
+
+    model = tasks.SentimentClassifier(vectors, "lstm", hidden=4, epochs=1)
+    expected = model.fit(*generate.reviews(6)).predict_proba(["good"])
+    with torch.no_grad():
+        assert (model.fit(*generate.reviews(6)).predict_proba(["good"]) == expected).all()
+
+
+def test_labels_may_be_a_tensor(vectors):
+    import torch
+
+    model = tasks.SentimentClassifier(vectors).fit(["good", "bad"], torch.tensor([5, 1]))
+    assert model.predict(["great", "poor"]).tolist() == [5, 1]
