@@ -32,15 +32,20 @@ class LEACE(Eraser):
             covariance += centred.T @ centred
             np.add.at(class_sums, labels[span], centred)
 
-        variances, axes = np.linalg.eigh(covariance / count)
+        # Whiten the correlations, so that a column in large units cannot pass the others off as rounding.
+        scales = np.sqrt(covariance.diagonal() / count)
+        scales[scales <= max(1e-11, float(np.finfo(matrix.dtype).eps)) * np.abs(mean)] = 0  # Constant columns.
+        inverse = np.divide(1, scales, out=np.zeros(dim), where=scales > 0)
+        variances, axes = np.linalg.eigh(covariance / count * inverse * inverse[:, None])
         present = variances > 1e-12 * variances[-1]  # Below this lies the rounding of float32 input.
         deviations, axes = np.sqrt(variances[present]), axes[:, present]
         # Scaled so that the singular values are the canonical correlations of X and Z, between 0 and 1.
-        whitened = (class_sums @ axes) / deviations / np.sqrt(count * np.bincount(labels))[:, None]
+        whitened = (class_sums * inverse @ axes) / deviations / np.sqrt(count * np.bincount(labels))[:, None]
         _, correlations, erased = np.linalg.svd(whitened, full_matrices=False)
         erased = erased[correlations > 1e-7][: len(self.classes_) - 1]
         if 0 < len(erased) == len(deviations):
             message = "LEACE maps every row to the mean: the classes differ in every direction in which X varies"
             warnings.warn(FastvecWarning(message), stacklevel=2)
-        self._set_removal(Removal((erased / deviations) @ axes.T, (erased * deviations) @ axes.T, mean))
+        read, write = (erased / deviations) @ axes.T * inverse, (erased * deviations) @ axes.T * scales
+        self._set_removal(Removal(read, write, mean))
         return self

@@ -118,3 +118,12 @@ def test_a_saved_eraser_applies_as_the_fitted_one(toy, concept, tmp_path, eraser
 def test_a_version_1_eraser_still_opens():
     eraser = debias.load(Path(__file__).parents[1] / "data" / "eraser-v1.safetensors")
     assert_allclose(eraser.transform([[5.0, 7.0]]), [[1, 7]])
+
+
+def test_leace_erases_columns_of_any_scale():
+    rows, labels = blobs()
+    rows[:, 6] = 0.1
+    scales = np.array([1e-3, 1, 1, 1, 1, 1, 1, 1e8])
+    erased = debias.LEACE().fit_transform(rows * scales, labels) / scales
+    assert_allclose(erased[labels == 0].mean(axis=0), erased[labels == 1].mean(axis=0), atol=1e-9)
+    assert_allclose(erased, debias.LEACE().fit_transform(rows, labels), atol=1e-9)
