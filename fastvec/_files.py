@@ -1,5 +1,6 @@
 """Writing files so that a failure never damages what was there."""
 
+import errno
 import glob
 import os
 import shutil
@@ -41,10 +42,12 @@ def remove_leftovers(path: StrPath) -> None:
 
 @contextmanager
 def _scratch_beside(target: Path) -> Iterator[Path]:
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder")
+    if target.exists() and not target.is_file():
+        raise OSError(errno.EINVAL, "it is a device or a pipe, which saving would replace; give the path of a file")
     scratch = target.with_name(f".{os.urandom(4).hex()}{_scratch_ending(target)}")
     try:
-        if target.is_dir():
-            raise IsADirectoryError(21, "it is a folder")
         scratch.touch(exist_ok=False)
         yield scratch
     finally:

@@ -3,6 +3,7 @@
 Every method is collective: all ranks must call it, in the same order, from the thread that called `fit`.
 """
 
+import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -94,7 +95,7 @@ class MpiTeam(Team):
             if self.size == 1:
                 raise
             expected = isinstance(error, FastvecError | KeyboardInterrupt)
-            report = f"{error or 'interrupted'}\n" if expected else traceback.format_exc()
+            report = f"{str(error) or 'interrupted'}\n" if expected else traceback.format_exc()
             print(f"fastvec: rank {self.rank}: {report}", end="", file=sys.stderr, flush=True)
             self._world.Abort(1)
-            raise
+            os._exit(1)  # MPICH's Abort can return before the launcher has ended this process.

@@ -9,6 +9,7 @@ import fastvec
 from fastvec._table import format_table
 from fastvec._threads import usable_cpus
 from fastvec.cli._output import JsonFlag, show
+from fastvec.errors import FastvecError, FormatError
 
 
 def _about_installation() -> dict[str, object]:
@@ -44,17 +45,31 @@ def _about_vectors(path: str) -> dict[str, object]:
     }
 
 
+def _about_file(path: str) -> dict[str, object]:
+    try:
+        return _about_vectors(path)
+    except FormatError as not_vectors:
+        try:
+            model = fastvec.load_model(path)
+        except FastvecError:
+            raise not_vectors from None
+    about = {"format": "model", "model": model._name, "words": len(model.vectors), "epochs_done": len(model.history)}
+    return about | model._options.recipe() | ({"tokenizer": None} if model._lacks_tokenizer else {})
+
+
 def _cell(value: object) -> str:
     if isinstance(value, list) and value:
         return " ".join(map(str, value))
-    return "yes" if value is True else str(value or "none")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None or value == [] else str(value)
 
 
 def info(
-    file: Annotated[str | None, typer.Argument(help="A file of vectors.")] = None, as_json: JsonFlag = False
+    file: Annotated[str | None, typer.Argument(help="Vectors, or a saved model.")] = None, as_json: JsonFlag = False
 ) -> None:
-    """Describe this installation and its instruction set, or a file of vectors."""
-    facts = _about_installation() if file is None else _about_vectors(file)
+    """Describe this installation and its instruction set, or a file of vectors or a saved model."""
+    facts = _about_installation() if file is None else _about_file(file)
     show(
         as_json, facts, format_table([(name.replace("_", " "), _cell(value)) for name, value in facts.items()], left=2)
     )

@@ -44,5 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export the base class of its usage errors.
             raise
-        _say("error", " ".join(error.format_message().split()))
+        unknown = getattr(error, "option_name", "")
+        if arguments[0] == "train" and (ours := _train.GENSIM_FLAGS.get(unknown.replace("_", "-"))):
+            _say("error", f"No such option: {unknown}; use {ours}")
+        else:
+            _say("error", " ".join(error.format_message().split()))
         return 2

@@ -10,6 +10,8 @@ from fastvec._table import format_table, printable
 from fastvec.cli._output import JsonFlag, show
 from fastvec.errors import OptionError
 
+GENSIM_FLAGS = {"--vector-size": "--dim", "--size": "--dim", "--workers": "--threads", "--iter": "--epochs"}
+
 
 def _option(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, show_default=False)
@@ -84,6 +86,8 @@ def train(
         if update and model:
             raise OptionError("--update goes on with the saved model, so --model cannot be given")
         _check_distinct(corpus, [output, save_model, checkpoint])
+        _check_distinct([str(update)] if update else [], [output])
+        _check_outside(corpus, [checkpoint, *(path for path in (output, save_model) if path and path.exists())])
         if team.rank == 0:
             if format_for(output, format) in ("projector", "model2vec"):
                 raise OptionError(f"train writes one file; use `fastvec convert` afterwards for the {format} format")
@@ -118,6 +122,14 @@ def _check_distinct(corpus: list[str], outputs: list[Path | None]) -> None:
         if path.resolve() in taken:
             raise OptionError(f"{path} is given twice, and would be overwritten; choose another path")
         taken.add(path.resolve())
+
+
+def _check_outside(corpus: list[str], files: list[Path | None]) -> None:
+    for folder in (Path(source).resolve() for source in corpus):
+        for path in filter(None, files):
+            target = path.resolve()
+            if folder in target.parents and not any(part.startswith(".") for part in target.relative_to(folder).parts):
+                raise OptionError(f"{path} is in the corpus's folder, where it would be read as text; choose another")
 
 
 def demo(as_json: JsonFlag = False) -> None:

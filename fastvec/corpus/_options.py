@@ -59,6 +59,11 @@ class CorpusOptions:
     def thread_count(self) -> int:
         return self.threads or usable_cpus()
 
+    @property
+    def ranks_cut_lines(self) -> bool:
+        """Whether ranks may share a very long line, at the cost of the few pairs that span each cut."""
+        return False
+
 
 def _check_codec(encoding: str, errors: str) -> None:
     try:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from fastvec._team import Team
 from fastvec.corpus._blocks import BLOCK_BYTES, not_unicode
@@ -19,6 +19,7 @@ from fastvec.errors import CorpusError, FastvecError, FileError, MissingFileErro
 STANDARD_INPUT = Path("-")
 _COMPRESSED = {".bz2", ".gz", ".lz4", ".xz", ".zst"}
 _LINE_END = re.compile(rb"[\r\n]")
+_WORD_END = re.compile(rb"\s")
 _TURN_BYTES = 4096
 _HEAD_BYTES = 8192
 
@@ -57,7 +58,7 @@ class TextFile:
         return self.path.suffix.lower() in _COMPRESSED
 
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self) -> Iterator[IO[bytes]]:
         if self.path == STANDARD_INPUT:
             yield sys.stdin.buffer if hasattr(sys.stdin, "buffer") else io.BytesIO(sys.stdin.read().encode())
             return
@@ -78,13 +79,16 @@ class TextFile:
                 start += len(chunk)
                 yield chunk
 
-    def line_start(self, position: int) -> int:
-        """The first start of a line at or after `position`, or the end of the file."""
+    def share_start(self, position: int, cut_lines: bool) -> int:
+        """The first start of a line at or after `position`, or the end of the file.
+
+        With `cut_lines`, the start of a word will do where the next block holds no line end.
+        """
         if position == 0:
             return 0
         position -= 1
         for chunk in self.chunks(position):
-            if found := _LINE_END.search(chunk):
+            if found := _LINE_END.search(chunk) or (_WORD_END.search(chunk) if cut_lines else None):
                 return position + found.end()
             position += len(chunk)
         return position
@@ -106,7 +110,8 @@ def read_files(files: list[TextFile], options: CorpusOptions, team: Team) -> Ite
             yield from _take_turns(_from_first_rank(whole(), team), team)
         elif is_utf8 and not file.compressed:
             if max(begin, low) < min(end, high):
-                start, stop = file.line_start(max(begin, low) - begin), file.line_start(min(end, high) - begin)
+                start = file.share_start(max(begin, low) - begin, options.ranks_cut_lines)
+                stop = file.share_start(min(end, high) - begin, options.ranks_cut_lines)
                 yield from _decode(file.chunks(start, stop), file, start, options)
         elif 4 * size * team.size > total:  # Too large to give to one rank, and it has no known line starts.
             yield from _take_turns(whole(), team)

@@ -25,6 +25,7 @@ class Census:
     known: WordList
     distinct: int
     highest_count: int
+    qualified: int  # The other words that reach the minimum count, kept or not.
 
 
 def take_census(
@@ -64,7 +65,7 @@ def take_census(
             stacklevel=2,
         )
     counted = WordList(known.text, known.offsets, known_counts)
-    return Census(frequent, counted, int(figures[:, 0].sum()), int(figures[:, 2].max()))
+    return Census(frequent, counted, int(figures[:, 0].sum()), int(figures[:, 2].max()), qualified)
 
 
 def _most_frequent(lists: list[WordList], limit: int) -> WordList:
@@ -87,6 +88,13 @@ def choose_vocabulary(draft: Draft, known: Mapping[str, int], options: CorpusOpt
         )
     if not known:
         return census.frequent
+    if wanted == 0 and census.qualified and team.rank == 0:
+        warnings.warn(
+            f"none of the corpus's {census.qualified:,} new words joined, since the {len(known):,} known words fill "
+            f"max_vocab={options.max_vocab}; raise max_vocab",
+            FastvecWarning,
+            stacklevel=2,
+        )
     words = WordList.concatenate([census.known, census.frequent])
     sums = words.counts.copy()
     sums[: len(known)] += np.fromiter(known.values(), np.int64, len(known))

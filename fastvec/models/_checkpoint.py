@@ -32,9 +32,9 @@ class Checkpoint:
     def __enter__(self) -> "Checkpoint":
         if self._team.rank == 0:
             with ExitStack() as stack:
+                check_writable(self._path)
                 stack.enter_context(_locked(Path(self._path).resolve()))
                 remove_leftovers(self._path)
-                check_writable(self._path)
                 self._read(self._recipe)
                 self._stack = stack.pop_all()
         return self

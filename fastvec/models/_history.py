@@ -63,5 +63,8 @@ class Position:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Position":
-        parts: dict[str, Any] = {"history": [Epoch(**epoch) for epoch in saved["history"]], "tally": Tally(**saved["tally"])}
+        parts: dict[str, Any] = {
+            "history": [Epoch(**epoch) for epoch in saved["history"]],
+            "tally": Tally(**saved["tally"]),
+        }
         return cls(**(saved | parts))

@@ -15,9 +15,9 @@ from fastvec.corpus._phrases import Phrases
 from fastvec.errors import OptionError, TrainingError
 from fastvec.models._checkpoint import Checkpoint
 from fastvec.models._history import Epoch, History
-from fastvec.models._options import RUN_OPTIONS, TrainingOptions
+from fastvec.models._options import OUR_NAMES, RUN_OPTIONS, TrainingOptions
 from fastvec.models._runner import Runner, diverged
-from fastvec.models._trainer import Learned, Trainer
+from fastvec.models._trainer import Learned, Trainer, nothing_learned
 from fastvec.models._weights import all_finite
 from fastvec.vectors import Vectors
 
@@ -58,6 +58,8 @@ class Model(ABC, Generic[Options]):
 
     def fit(self, corpus: Any) -> Self:
         """Train afresh on a path, a folder, a list of paths, "-", or an iterable of lines or token lists."""
+        if self._lacks_tokenizer:
+            raise OptionError("this model's tokenizer was a function, which a file cannot hold; fit a new model")
         self._train(corpus, self._options, None)
         return self
 
@@ -70,7 +72,9 @@ class Model(ABC, Generic[Options]):
         previous = self._require_learned()
         given = {name: value for name, value in options.items() if value is not None or name == "max_vocab"}
         if fixed := [name for name in given if name not in _UPDATE_OPTIONS]:
-            raise OptionError(f"update cannot set {fixed[0]!r}; it takes {', '.join(_UPDATE_OPTIONS)}")
+            ours = OUR_NAMES.get(fixed[0])
+            cure = f"use {ours}" if ours in _UPDATE_OPTIONS else f"it takes {', '.join(_UPDATE_OPTIONS)}"
+            raise OptionError(f"update cannot set {fixed[0]!r}; {cure}")
         if self._lacks_tokenizer and "tokenizer" not in given:
             raise OptionError("this model's tokenizer was a function, which a file cannot hold; pass tokenizer= again")
         # Another seed, so that the same text is not sampled in the same way again.
@@ -142,6 +146,8 @@ class Model(ABC, Generic[Options]):
             learned = trainer.learned(final)
             if not all(map(all_finite, learned.arrays.values())):
                 raise diverged(options)
+            if final and previous and len(learned.words) > len(previous.words) and not any(e.loss for e in history):
+                raise nothing_learned()
             self._adopt(learned, earlier + history)
 
         def after_epoch(history: list[Epoch]) -> bool:

@@ -23,7 +23,7 @@ MAX_EPOCHS = 1_000_000
 # These say how a run is carried out, not what it computes. They are neither saved nor compared on resuming.
 RUN_OPTIONS = ("threads", "memory", "progress", "temp_dir", "checkpoint", "checkpoint_every", "callbacks")
 
-_OUR_NAMES = {
+OUR_NAMES = {
     "vector_size": "dim",
     "size": "dim",
     "workers": "threads",
@@ -98,7 +98,7 @@ class TrainingOptions(CorpusOptions):
         names = [field.name for field in dataclasses.fields(cls)]
         for name in given:
             if name not in names:
-                ours = [_OUR_NAMES[name]] if name in _OUR_NAMES else difflib.get_close_matches(name, names, 1, 0.75)
+                ours = [OUR_NAMES[name]] if name in OUR_NAMES else difflib.get_close_matches(name, names, 1, 0.75)
                 raise OptionError(f"{model} has no option {name!r}" + (f"; use {ours[0]}" if ours else ""))
         if isinstance(given.get("initial"), Vectors):
             given = {"dim": given["initial"].dim, **given}

@@ -10,10 +10,18 @@ from numpy.typing import NDArray
 
 from fastvec._store import Arrays
 from fastvec.corpus._phrases import Phrases
+from fastvec.errors import CorpusError
 
 # report(words, terms, loss): the words or records just trained, the terms of the objective, and their summed loss.
 # Any thread may call it. It raises if the loss is not finite.
 Report = Callable[[int, int, float], None]
+
+
+def nothing_learned() -> CorpusError:
+    return CorpusError(
+        "nothing was learned, since no two words shared a window: a line needs two words that reach "
+        "min_count, and a very small corpus needs a model with sample=0"
+    )
 
 
 @dataclass(frozen=True)

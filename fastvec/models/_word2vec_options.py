@@ -50,6 +50,10 @@ class Word2VecOptions(TrainingOptions):
         if self.deterministic and self.distributed:
             raise OptionError("deterministic=True and distributed=True cannot be combined")
 
+    @property
+    def ranks_cut_lines(self) -> bool:
+        return not self.phrases and not callable(self.tokenizer)
+
 
 @dataclass(frozen=True, kw_only=True)
 class CBOWOptions(Word2VecOptions):

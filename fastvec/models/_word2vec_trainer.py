@@ -17,7 +17,7 @@ from fastvec.models._huffman import build_tree, grow_tree, word_paths
 from fastvec.models._ngram_rows import NgramRows
 from fastvec.models._sampling import keep_thresholds, noise_table
 from fastvec.models._schedules import Hogwild, Ranks, Schedule, Shards
-from fastvec.models._trainer import Learned, Report
+from fastvec.models._trainer import Learned, Report, nothing_learned
 from fastvec.models._weights import BLOCK_ROWS, aligned_zeros, check_fits, padded, rows_of, unpadded
 from fastvec.models._word2vec_options import LOSSES, Word2VecOptions
 
@@ -157,10 +157,7 @@ class Word2VecTrainer:
     def learned(self, final: bool) -> Learned:
         inputs, outputs = (unpadded(matrix, self._options.dim, final) for matrix in (self._inputs, self._outputs))
         if final and not outputs.any():
-            raise CorpusError(
-                "nothing was learned, since no two words shared a window: a line needs two words that reach "
-                "min_count, and a very small corpus needs sample=0"
-            )
+            raise nothing_learned()
         arrays: Arrays = {"inputs": inputs, "outputs": outputs}
         if self._ngrams:
             arrays["inputs"] = inputs[self._word_rows]

@@ -10,6 +10,7 @@ import pytest
 from fastvec._team import Team
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._sources import read_blocks
+from fastvec.models._word2vec_options import Word2VecOptions
 
 RANK_PROGRAM = """
 import json, sys
@@ -29,13 +30,13 @@ Path(f"{team.rank}.json").write_text(json.dumps(results))
 """
 
 
-def shares(corpus, size, **options):
+def shares(corpus, size, kind=CorpusOptions, **options):
     """Each rank's lines. Reading files and iterables needs no messages."""
     result = []
     for rank in range(size):
         team = Team()
         team.rank, team.size = rank, size
-        text = b"".join(block.data for block in read_blocks(corpus, CorpusOptions(**options), team)).decode()
+        text = b"".join(block.data for block in read_blocks(corpus, kind(**options), team)).decode()
         result.append([line for line in text.splitlines() if line])
     return result
 
@@ -86,3 +87,14 @@ def test_real_ranks_agree_with_one_process(text, tmp_path, encoded, little_memor
             assert list(zip(result[0], result[1], strict=True)) == words
             assert result[3] == results[0][3]
         assert [line.split() for result in results for line in result[2].splitlines()] == lines
+
+
+@pytest.mark.parametrize("size", [2, 3, 7])
+def test_word2vec_ranks_share_a_file_of_one_line(size, tmp_path):
+    line = " ".join(f"é{number}" for number in range(100_000))
+    (tmp_path / "a").write_text(line, "utf-8")
+    found = shares(tmp_path / "a", size, Word2VecOptions)
+    assert [word for (part,) in found for word in part.split()] == line.split()
+    assert min(len(part) for (part,) in found) > 0.9 * len(line) / size
+    for whole in shares(tmp_path / "a", size), shares(tmp_path / "a", size, Word2VecOptions, phrases=True):
+        assert [part for share in whole for part in share] == [line]

@@ -40,6 +40,7 @@ def test_known_words_stay_and_their_counts_add_to_the_order(encoded):
 
 
 @pytest.mark.parametrize(("max_vocab", "words"), [(1, ["x", "a"]), (3, ["x", "b", "a"])])
+@pytest.mark.filterwarnings("ignore:none of the corpus")
 def test_max_vocab_limits_only_new_words(max_vocab, words, encoded):
     assert [word for word, _ in encoded(["a b b b c c"], known={"x": 5, "a": 1}, max_vocab=max_vocab)[0]] == words
 

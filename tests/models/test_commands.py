@@ -44,6 +44,10 @@ def test_train_updates_a_saved_model_and_tunes_given_vectors(cli, text_file, tmp
         (["text.txt", "-o", "v.txt", "--model", "bert"], "bert"),
         (["text.txt", "-o", "v.txt", "--model", "glove", "--negative", "3"], "negative"),
         (["text.txt"], "--output"),
+        (["text.txt", "-o", "v.txt", "--workers", "2"], "use --threads"),
+        (["absent.txt", "-o", "text.txt", "--update", "text.txt"], "overwritten"),
+        ([".", "-o", "text.txt"], "read as text"),
+        ([".", "-o", "v.txt", "--checkpoint", "run"], "read as text"),
     ],
 )
 def test_a_mistake_is_one_line(cli, tmp_path, monkeypatch, arguments, message):
@@ -69,3 +73,16 @@ def test_the_environment_forces_an_instruction_set(name, works):
         assert json.loads(run.stdout)["instruction_set"] == name
     else:
         assert run.returncode == 1 and run.stderr.startswith("fastvec: error: FASTVEC_ISA")
+
+
+def test_info_describes_a_saved_model(cli, lines, tmp_path):
+    fastvec.CBOW(dim=8, epochs=2).fit(lines).save(tmp_path / "model")
+    facts = json.loads(cli("info", tmp_path / "model", "--json").out)
+    assert (facts["model"], facts["words"], facts["dim"], facts["epochs_done"]) == ("cbow", 72, 8, 2)
+
+
+def test_saving_never_replaces_a_pipe(cli, text_file, tmp_path):
+    os.mkfifo(pipe := tmp_path / "v.txt")
+    result = cli("train", text_file, "-o", pipe)
+    assert result.code == 1 and "a pipe" in result.err
+    assert pipe.is_fifo()

@@ -66,3 +66,11 @@ def test_an_unwritable_output_ends_every_rank(ranks, text_file, tmp_path):
     run = ranks(2, "-m", "fastvec", "train", text_file, "-o", tmp_path / "absent/v.txt", "--distributed")
     assert run.returncode != 0
     assert "cannot write" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_an_interrupted_rank_says_so_once(ranks):
+    program = "from fastvec._team import MpiTeam\nteam = MpiTeam()\nwith team.failing_together():\n"
+    program += "    if team.rank == 1:\n        raise KeyboardInterrupt\n    team.gather(None)\n"
+    run = ranks(2, "-c", program)
+    assert run.returncode != 0
+    assert "fastvec: rank 1: interrupted\n" in run.stderr and "Traceback" not in run.stderr

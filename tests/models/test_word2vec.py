@@ -110,3 +110,35 @@ def test_real_text_gives_the_same_quality_with_any_threads(kind, real_data):
     scores = [evaluate.similarity(kind(dim=50, **run).fit(corpus).vectors, pairs).spearman for run in runs]
     assert min(scores) > 0.25
     assert max(scores) - min(scores) < 0.05  # Seeds alone differ by 0.02 on so small a corpus.
+
+
+def test_update_refuses_to_add_untrained_words(lines):
+    model = SkipGram(dim=8, epochs=1).fit(lines)
+    with pytest.raises(fastvec.CorpusError, match="nothing was learned"):
+        model.update(["zorb"] * 50)
+    assert "zorb" not in model.vectors
+    with pytest.raises(fastvec.OptionError, match="use threads"):
+        model.update(lines, workers=2)
+
+
+def test_update_says_when_max_vocab_keeps_new_words_out(lines):
+    model, more = SkipGram(dim=8, epochs=1, sample=0, max_vocab=72).fit(lines), ["zorb t0w0 t0w1"] * 50
+    with pytest.warns(fastvec.FastvecWarning, match="max_vocab=72"):
+        assert "zorb" not in model.update(more).vectors
+    assert "zorb" in model.update(more, max_vocab=None).vectors
+
+
+def test_a_loaded_model_does_not_refit_with_another_tokenizer(lines, tmp_path):
+    SkipGram(dim=8, epochs=1, tokenizer=str.split).fit(lines).save(tmp_path / "model")
+    with pytest.raises(fastvec.OptionError, match="tokenizer"):
+        fastvec.load_model(tmp_path / "model").fit(lines)
+
+
+def test_a_container_memory_limit_counts(monkeypatch, lines, tmp_path):
+    limit = tmp_path / "memory.max"
+    monkeypatch.setattr("fastvec.models._weights._CONTAINER_LIMITS", [limit])
+    limit.write_text("max\n")
+    assert len(SkipGram(dim=200, epochs=1).fit(lines).vectors) == 72
+    limit.write_text("100000\n")
+    with pytest.raises(fastvec.OptionError, match="GB of memory"):
+        SkipGram(dim=200, epochs=1).fit(lines)
