@@ -69,10 +69,14 @@ def sentiment_fit(
 ) -> None:
     """Train a classifier on a table of labelled texts."""
     from fastvec import load, tasks
+    from fastvec.tasks._tables import spelled_as
 
     _check_output(output, vectors, table, test)
     training = tasks.read_table(table, text_column, label_column, format=format, encoding=encoding)
-    testing = test and tasks.read_table(test, text_column, label_column, format=format, encoding=encoding)
+    testing = None
+    if test:
+        texts, labels = tasks.read_table(test, text_column, label_column, format=format, encoding=encoding)
+        testing = texts, spelled_as(labels, training[1])
     options = _given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
     model = tasks.SentimentClassifier(load(vectors), encoder, **options)
     model, training, testing, data, lines = _fit(model, training, testing, compare, output)

@@ -34,10 +34,12 @@ def read_conll_documents(path: StrPath, *, tag_column: int = -1, encoding: str =
             columns = [column.strip(" ") for column in line.split("\t") if column.strip(" ")]
         width = width or len(columns)
         where = f"{path}, line {number}"
-        if len(columns) < 2 or not -len(columns) <= tag_column < len(columns):
+        if len(columns) < 2:
             raise FormatError(f"{where}: expected a token and a tag with spaces or tabs between, found {line[:60]!r}")
         if len(columns) != width:
             raise FormatError(f"{where}: expected {width} columns as on the lines before, found {len(columns)}")
+        if not -width <= tag_column < width:
+            raise FormatError(f"{where}: tag_column is {tag_column}, but the columns are 0 to {width - 1}")
         tag = columns[tag_column].strip()
         if not TAG.fullmatch(tag):
             raise FormatError(f"{where}: {tag[:60]!r} is not a tag; {TAG_RULE} (tag_column picks another column)")

@@ -73,6 +73,16 @@ def _labels(path: StrPath, rows: list[Row]) -> list[Any]:
     return labels
 
 
+def spelled_as(labels: list[Any], classes: Iterable[Any]) -> list[Any]:
+    """`labels`, written as in `classes`: the 5 of JSON is "5" in CSV."""
+    spellings = {_meaning(label): label for label in classes}
+    if not any(_meaning(label) in spellings for label in labels):
+        known = ", ".join(repr(label) for label in list(spellings.values())[:10])
+        raise FormatError(f"the test labels are like {labels[0]!r}, but the training labels are {known}; use the same")
+    kind = str if isinstance(next(iter(spellings.values())), str) else lambda label: label
+    return [spellings.get(_meaning(label), kind(label)) for label in labels]
+
+
 def _meaning(label: object) -> object:
     try:
         number = float(str(label))

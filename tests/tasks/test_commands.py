@@ -68,9 +68,18 @@ def test_entities_fits_scores_and_predicts(cli):
         ("sentiment predict v.safetensors --text good", "not a sentiment file"),
         ("entities fit v.safetensors train.conll -o no/folder", "cannot write"),
         ("entities predict m", "--text"),
+        ("entities fit v.safetensors train.conll -o m --tag-column 5", "columns are 0 to 1"),
     ],
 )
 def test_a_mistake_is_one_line(cli, command, message):
     result = cli(*command.split())
     assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
     assert message in result.err
+
+
+def test_test_labels_match_by_meaning_across_formats(cli):
+    Path("train.csv").write_text("review,mood\n" + "good,5\nbad,1\n" * 3)
+    Path("test.jsonl").write_text('{"review": "great", "mood": 5}\n{"review": "poor", "mood": 3}\n')
+    assert "accuracy 0.500 on 2" in cli(*FIT, "--test", "test.jsonl").out
+    Path("test.csv").write_text("review,mood\ngreat,pos\n")
+    assert "the training labels are '5', '1'" in cli(*FIT, "--test", "test.csv").err
