@@ -10,6 +10,7 @@ import numpy as np
 from fastvec.errors import OptionError
 
 MAX_THREADS = 1024
+MAX_WINDOW = 10_000
 
 
 def check_int(name: str, value: object, low: int, high: int | None = None) -> int:

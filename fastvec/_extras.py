@@ -13,5 +13,5 @@ def require(module: str, extra: str) -> ModuleType:
     except ImportError as cause:
         raise MissingExtraError(
             f"this needs {module}, which cannot be imported ({cause}); install the '{extra}' extra, "
-            f"fastvec[{extra}]: in a checkout, pip install \".[{extra}]\""
+            f'fastvec[{extra}]: in a checkout, pip install ".[{extra}]"'
         ) from cause

@@ -74,7 +74,7 @@ def open_store(path: StrPath, kind: str, version: int, name: str = "") -> Iterat
             raise FormatError(f"{name} is a safetensors file, but not one that fastvec wrote")
         metadata = json.loads(about)
         if metadata["kind"] != kind:
-            raise FormatError(f"{name} is a fastvec {metadata['kind']} file, not a {kind} file")
+            raise FormatError(f"{name} is a fastvec {metadata['kind']} file, not a fastvec {kind} file")
         if metadata["version"] > version:
             raise FormatError(
                 f"{name} has format version {metadata['version']}, newer than this fastvec reads ({version}); "

@@ -13,17 +13,26 @@ def usable_cpus() -> int:
 
 
 def run_pieces(
-    work: Callable[[int, int], object], pieces: range, threads: int, pause: Callable[[], bool] = lambda: False
+    work: Callable[[int, int], object],
+    pieces: range,
+    threads: int,
+    pause: Callable[[], bool] = lambda: False,
+    on_failure: Callable[[], object] = lambda: None,
 ) -> int:
     """Call `work(piece, worker)` for each piece, handing them out in order to `threads` workers.
 
     The caller is worker 0, so Ctrl-C is answered after one piece: keep each to tens of milliseconds.
-    Once `pause()` is true or a piece fails, no more are started. No thread outlives the call.
+    Once `pause()` is true or a piece fails, no more are started. No thread outlives the call;
+    `on_failure` must release any that wait for each other.
     Returns the first piece not done; all before it are complete.
     """
     lock = threading.Lock()
     failures: list[BaseException] = []
     upcoming = pieces.start
+
+    def fail(failure: BaseException) -> None:
+        failures.append(failure)
+        on_failure()
 
     def serve(worker: int) -> None:
         nonlocal upcoming
@@ -35,7 +44,7 @@ def run_pieces(
                     piece, upcoming = upcoming, upcoming + 1
                 work(piece, worker)
         except BaseException as failure:
-            failures.append(failure)
+            fail(failure)
 
     helpers = [threading.Thread(target=serve, args=(worker,)) for worker in range(1, min(threads, len(pieces)))]
     try:
@@ -44,13 +53,13 @@ def run_pieces(
                 helper.start()
         serve(0)
     except BaseException as failure:
-        failures.append(failure)
+        fail(failure)
     for helper in helpers:
         while helper.is_alive():
             try:
                 helper.join()
             except BaseException as failure:
-                failures.append(failure)
+                fail(failure)
     if failures:
         raise failures[0]
     return upcoming

@@ -7,7 +7,7 @@ import numpy as np
 
 
 cdef extern from "wordkeys.h" nogil:
-    uint64_t mix "wk_mix"(uint64_t x)
+    uint64_t mix "splitmix"(uint64_t x)
     void prefetch "wk_prefetch"(const void* address)
 
 

@@ -8,6 +8,9 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from fastvec._kernels.pairs cimport Amount, Entry
 
+cdef extern from "splitmix.h" nogil:
+    uint64_t splitmix(uint64_t)
+
 cdef extern from "glove.h" nogil:
     ctypedef struct glove_record:
         uint32_t word, context
@@ -23,18 +26,11 @@ cdef struct Memo:
     float log_count, weight
 
 
-cdef inline uint64_t mix(uint64_t x) noexcept nogil:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
-    return x ^ (x >> 31)
-
-
 cdef inline void shuffle(glove_record* records, Py_ssize_t count, uint64_t state) noexcept nogil:
     cdef Py_ssize_t i, other
     for i in range(1, count):
         state += 0x9E3779B97F4A7C15ULL
-        other = (mix(state) >> 32) * <uint64_t>(i + 1) >> 32
+        other = (splitmix(state) >> 32) * <uint64_t>(i + 1) >> 32
         records[i], records[other] = records[other], records[i]
 
 
@@ -110,6 +106,6 @@ def deal(
                 first += lengths[row]
             for block in range(blocks):
                 place = <uint64_t>(first_slot + strips[strip]) * blocks + block
-                shuffle(records + starts[block], ends[block] - starts[block], mix(mix(seed) + place))
+                shuffle(records + starts[block], ends[block] - starts[block], splitmix(splitmix(seed) + place))
                 starts[block] = ends[block]
     return result, log_sum

@@ -10,6 +10,9 @@ from fastvec._kernels.isa cimport selected
 
 from fastvec._kernels.word2vec_plan import HIERARCHICAL, SOFTMAX
 
+cdef extern from "splitmix.h" nogil:
+    uint64_t splitmix(uint64_t)
+
 cdef extern from "word2vec.h" nogil:
     enum:
         GROUP_OUTPUTS
@@ -52,13 +55,6 @@ ctypedef struct Rows:
 
 cdef inline float* row_at(const Rows* rows, size_t index) noexcept nogil:
     return (rows.hot if index < rows.hot_count else rows.cold) + index * rows.stride
-
-
-cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
-    """The output function of SplitMix64."""
-    x = (x ^ (x >> 30)) * <uint64_t>0xBF58476D1CE4E5B9ULL
-    x = (x ^ (x >> 27)) * <uint64_t>0x94D049BB133111EBULL
-    return x ^ (x >> 31)
 
 
 cdef inline uint32_t below(uint64_t bits, uint64_t bound) noexcept nogil:
@@ -134,7 +130,7 @@ cdef class Walk:
     cdef inline bint survives(self, Py_ssize_t position) noexcept nogil:
         # Decided by position alone, so that neighbouring pieces agree and windows cross between them.
         cdef size_t entry = min(<size_t>self.ids[position], <size_t>self.keep.shape[0] - 1)
-        return <uint32_t>scramble(self.key + position * GOLDEN) <= self.keep[entry]
+        return <uint32_t>splitmix(self.key + position * GOLDEN) <= self.keep[entry]
 
     cdef void subsample(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t position = start, count = 0, lines = 0
@@ -164,7 +160,7 @@ cdef class Walk:
 
     cdef void refresh_pool(self) noexcept nogil:
         cdef int entry = self.laps % NOISE_USES
-        self.noise_row = below(scramble(self.random), self.noise.shape[0])
+        self.noise_row = below(splitmix(self.random), self.noise.shape[0])
         while entry < POOL:
             self.pool[entry] = self.draw_noise()
             entry += NOISE_USES if self.laps else 1
@@ -282,7 +278,7 @@ cdef class Walk:
                     fv_prefetch_far(own_row + k)
                 if self.shrink:
                     self.random += GOLDEN
-                    bits = scramble(self.random)
+                    bits = splitmix(self.random)
                 low = max(line_start, centre - below(bits, self.left) - (self.left > 0))
                 high = min(line_end - 1, centre + below(bits, self.right) + (self.right > 0))
                 if low < high:
@@ -306,7 +302,7 @@ def train_piece(plan, weights, Py_ssize_t start, Py_ssize_t stop, uint64_t key, 
     Returns the words read, the predictions made and their summed loss.
     """
     cdef Walk walk = Walk(plan, weights, stop - start)
-    walk.key, walk.random = scramble(key), scramble(~key + start * GOLDEN)
+    walk.key, walk.random = splitmix(key), splitmix(~key + start * GOLDEN)
     with nogil:
         walk.subsample(start, stop)
         walk.train(first_rate, last_rate)

@@ -27,6 +27,8 @@ static inline int wk_lowest_bit(uint64_t bits) {
 #define WK_SSE2
 #endif
 
+#include "splitmix.h"
+
 #define WK_INLINE_BYTES 11
 #define WK_LONG 0xFF000000u
 #define WK_ONES 0x0101010101010101ull
@@ -46,13 +48,6 @@ static inline uint64_t wk_load(const uint8_t *bytes) {
     return value;
 }
 
-/* The finaliser of SplitMix64: a bijection. */
-static inline uint64_t wk_mix(uint64_t x) {
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
-    x = (x ^ x >> 27) * 0x94D049BB133111EBull;
-    return x ^ x >> 31;
-}
-
 /* `limit` is the end of the readable memory. */
 static inline wk_key wk_make_key(const uint8_t *word, int64_t length, const uint8_t *limit) {
     static const uint8_t keep[32] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
@@ -60,8 +55,8 @@ static inline wk_key wk_make_key(const uint8_t *word, int64_t length, const uint
     wk_key key = {0, WK_LONG, 0};
     if (length > WK_INLINE_BYTES) {
         key.head = (uint64_t)length * 0x9E3779B97F4A7C15ull;
-        for (int64_t i = 0; i + 8 < length; i += 8) key.head = wk_mix(key.head + wk_load(word + i));
-        key.head = wk_mix(key.head + wk_load(word + length - 8));
+        for (int64_t i = 0; i + 8 < length; i += 8) key.head = splitmix(key.head + wk_load(word + i));
+        key.head = splitmix(key.head + wk_load(word + length - 8));
         return key;
     }
     if (limit - word < 16) {

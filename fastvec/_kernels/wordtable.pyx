@@ -21,7 +21,7 @@ cdef extern from "wordkeys.h" nogil:
     const uint32_t LONG "WK_LONG"
     Key make_key "wk_make_key"(const uint8_t* word, int64_t length, const uint8_t* limit)
     uint64_t hash_key "wk_hash"(Key key)
-    uint64_t mix "wk_mix"(uint64_t x)
+    uint64_t mix "splitmix"(uint64_t x)
     void classify "wk_classify"(const uint8_t* text, int packed, uint64_t* gaps, uint64_t* line_ends)
     int lowest_bit "wk_lowest_bit"(uint64_t bits)
     int list_bits "wk_list_bits"(uint64_t bits, int64_t base, int64_t* places)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastvec._checks import check_choice, check_flag, check_float, check_int, check_window
+from fastvec._checks import MAX_WINDOW, check_choice, check_flag, check_float, check_int, check_window
 from fastvec._files import StrPath
 from fastvec._kernels import BACKENDS
 from fastvec.corpus._options import CorpusOptions
@@ -17,7 +17,6 @@ from fastvec.errors import OptionError
 from fastvec.vectors import Vectors
 
 MAX_DIM = 10_000
-MAX_WINDOW = 10_000
 MAX_EPOCHS = 1_000_000
 
 # These say how a run is carried out, not what it computes. They are neither saved nor compared on resuming.

@@ -3,8 +3,10 @@
 All three keep copies of rows, and merge them by the rule in _kernels/simd/merge.h.
 """
 
+import math
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
@@ -39,6 +41,13 @@ def _copy(matrix: Matrix) -> Matrix:
 
 def _plain(inputs: Matrix, outputs: Matrix) -> Weights:
     return Weights(inputs, outputs, inputs[:0], outputs[:0])
+
+
+def _pace(copies: int, piece_size: int) -> tuple[int, int]:
+    """The ids that a whole copy trains on in a step, and the rows merged after each. More copies drift apart sooner."""
+    paces = {2: (4, 1024), 4: (1, 2048), 8: (0.5, 1024), math.inf: (0.5, 2048)}
+    pieces, hottest = next(pace for most, pace in paces.items() if copies <= most)
+    return max(1, int(pieces * piece_size)), hottest
 
 
 def _rows_due(step: int, hottest: int) -> int:
@@ -93,34 +102,48 @@ class Hogwild:
 
 
 class Shards:
-    """A fixed number of whole copies take their steps together, so that threads cannot change the result."""
+    """A fixed number of whole copies take their steps together, so that threads cannot change the result.
 
-    HOTTEST_PER_SHARD = 1024
-    MERGE_BLOCK = 2048
+    A step lasts only milliseconds, so the threads stay for the whole of `advance`, each with its own shards in cache.
+    """
 
     def __init__(self, model: list[Matrix], length: int, piece_size: int, threads: int, shards: int) -> None:
-        self._model, self._length, self._threads, self._shards = model, length, threads, shards
-        self.pieces = -(-length // (self._shards * piece_size))
-        self._copies = [[_copy(matrix) for _ in range(self._shards)] for matrix in model]
+        self._model, self._length, self._threads, self._shards = model, length, min(threads, shards), shards
+        step_size, self._hottest = _pace(shards, piece_size)
+        self.pieces = -(-length // (shards * step_size))
+        self._copies = [[_copy(matrix) for _ in range(shards)] for matrix in model]
 
     def advance(self, train: Train, start: int, pause: Pause) -> int:
-        for step in range(start, self.pieces):
-            if pause():
-                return step
-            run_pieces(partial(self._train_shard, train, step), range(self._shards), self._threads)
-            rows = len(self._model[0])
-            if step + 1 < self.pieces:
-                rows = min(rows, _rows_due(step + 1, self.HOTTEST_PER_SHARD * self._shards))
-            run_pieces(self._merge_block, range(-(-rows // self.MERGE_BLOCK)), self._threads)
-        return self.pieces
+        step, stopping = start, False
 
-    def _train_shard(self, train: Train, step: int, shard: int, _worker: int) -> None:
-        weights = _plain(*(copies[shard] for copies in self._copies))
-        train(weights, *_part(self._length, step * self._shards + shard, self.pieces * self._shards))
+        def next_step() -> None:
+            nonlocal step, stopping
+            step += 1
+            stopping = step == self.pieces or pause()
 
-    def _merge_block(self, block: int, _worker: int) -> None:
+        trained, merged = threading.Barrier(self._threads), threading.Barrier(self._threads, next_step)
+
+        def work(part: int, _worker: int) -> None:
+            with suppress(threading.BrokenBarrierError):
+                while not stopping:
+                    for shard in range(part, self._shards, self._threads):
+                        span = _part(self._length, step * self._shards + shard, self.pieces * self._shards)
+                        train(_plain(*(copies[shard] for copies in self._copies)), *span)
+                    trained.wait()
+                    self._merge(step + 1, part)
+                    merged.wait()
+
+        def release() -> None:
+            trained.abort()
+            merged.abort()
+
+        run_pieces(work, range(self._threads), self._threads, on_failure=release)
+        return step
+
+    def _merge(self, steps: int, part: int) -> None:
         for base, copies in zip(self._model, self._copies, strict=True):
-            merge_rows(base, copies, block * self.MERGE_BLOCK, min((block + 1) * self.MERGE_BLOCK, len(base)))
+            due = len(base) if steps == self.pieces else _rows_due(steps, self._hottest)
+            merge_rows(base, copies, *_part(min(due, len(base)), part, self._threads))
 
     def state(self) -> list[Matrix]:
         return [*self._model, *self._copies[0], *self._copies[1]]
@@ -133,9 +156,7 @@ class Ranks:
 
     def __init__(self, model: list[Matrix], length: int, piece_size: int, threads: int, team: Team, dim: int) -> None:
         self._model, self._length, self._threads, self._team = model, length, threads, team
-        # More ranks must merge sooner, or their copies drift too far apart.
-        step_size = max(1, piece_size * 8 // team.size if team.size <= 4 else piece_size // 2)
-        self._hottest = 1024 if team.size <= 2 else 4096 if team.size <= 4 else 2048
+        step_size, self._hottest = _pace(team.size, piece_size)
         self.pieces = -(-max(team.gather(length)) // step_size)
         self._base = [_copy(matrix) for matrix in model]
         self._changes = np.empty((self.MERGE_BLOCK, dim + 1), np.float32)

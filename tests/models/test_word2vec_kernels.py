@@ -190,7 +190,9 @@ def test_alias_table_holds_the_exact_probabilities(counts):
     own = table[:, 0] / 2**32
     weights = np.array(counts) ** 0.75
     np.testing.assert_allclose(
-        (np.bincount(table[:, 1], own) + np.bincount(table[:, 2], 1 - own, size)) / size, weights / weights.sum(), atol=1e-8
+        (np.bincount(table[:, 1], own) + np.bincount(table[:, 2], 1 - own, size)) / size,
+        weights / weights.sum(),
+        atol=1e-8,
     )
 
 

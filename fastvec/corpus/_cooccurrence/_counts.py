@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._checks import check_choice, check_window
+from fastvec._checks import MAX_WINDOW, check_choice, check_window
 from fastvec._files import StrPath
 from fastvec._store import Arrays, open_store, pack_words, save_store, unpack_words
 from fastvec.corpus._cooccurrence import _foreign
 from fastvec.corpus._cooccurrence._scratch import copy_mapped
 from fastvec.corpus._cooccurrence._sparse import ENTRY, PIECE_ENTRIES, SparseRows, split
-from fastvec.corpus._cooccurrence._windows import MAX_WINDOW, WEIGHTINGS, count_windows
+from fastvec.corpus._cooccurrence._windows import WEIGHTINGS, count_windows
 from fastvec.corpus._encode import encode
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._phrases import Phrases

@@ -22,7 +22,6 @@ from fastvec.corpus._options import CorpusOptions
 from fastvec.errors import CorpusError
 
 WEIGHTINGS = ("distance", "flat")
-MAX_WINDOW = 10_000
 
 _PIECE_PAIRS = 1 << 23  # Tens of milliseconds.
 
