@@ -1,6 +1,8 @@
 import io
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -30,6 +32,19 @@ def real_data():
 @pytest.fixture(scope="session")
 def program():
     return lambda name: shutil.which(name) or pytest.skip(f"needs the program {name}")
+
+
+@pytest.fixture
+def ranks(program):
+    """Runs Python under mpiexec."""
+    beside = Path(sys.executable).with_name("mpiexec")
+    mpiexec = beside if beside.exists() else program("mpiexec")
+
+    def run(count, *arguments):
+        command = [mpiexec, "-n", count, sys.executable, *arguments]
+        return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
+
+    return run
 
 
 @pytest.fixture(params=instruction_sets.available())

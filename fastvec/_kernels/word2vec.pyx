@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from fastvec._kernels.isa cimport selected
 
-from fastvec._kernels.word2vec_plan import HIERARCHICAL, SOFTMAX
+from fastvec._kernels import word2vec_plan
 
 cdef extern from "splitmix.h" nogil:
     uint64_t splitmix(uint64_t)
@@ -66,6 +66,7 @@ cdef Rows rows_of(float[:, ::1] cold, float[:, ::1] hot):
 
 
 @cython.final
+@cython.internal
 cdef class Walk:
     """One thread's way through one piece."""
 
@@ -102,7 +103,7 @@ cdef class Walk:
         self.part_starts, self.parts = plan.part_starts, plan.parts
         self.dim, self.left, self.right, self.negative = plan.dim, plan.left, plan.right, plan.negative
         self.shrink, self.cbow = plan.shrink, plan.cbow
-        self.hierarchical, self.softmax = plan.loss == HIERARCHICAL, plan.loss == SOFTMAX
+        self.hierarchical, self.softmax = plan.loss == word2vec_plan.HIERARCHICAL, plan.loss == word2vec_plan.SOFTMAX
         self.staged = len(plan.parts) or len(plan.frozen)
         self.inputs = rows_of(weights.inputs, weights.hot_inputs)
         self.outputs = rows_of(weights.outputs, weights.hot_outputs)

@@ -24,6 +24,7 @@ from fastvec.models._word2vec_options import LOSSES, Word2VecOptions
 MAX_SOFTMAX_WORDS = 50_000
 FINAL_RATE_SHARE = 1e-4
 
+# Checkpoints count in pieces, so a change to their size needs a new checkpoint version.
 _PIECE_IDS = 32_768
 _PIECE_PRODUCTS = 4e8  # Multiply-adds of one piece's scores: some tens of milliseconds.
 

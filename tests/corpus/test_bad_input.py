@@ -30,7 +30,7 @@ def test_a_missing_corpus_is_also_file_not_found(name, encoded):
         ("a.txt", "some text".encode("utf-16-le"), "encoding.*utf-16"),
         ("a.bin", b"header\n\0\0\1", r"a.bin, line 2 \(byte 7\).*binary"),
         ("a.gz", b"plain text", "a.gz: Not a gzipped"),
-        ("a.gz", gzip.compress(b"some text " * 1000)[:-20], "a.gz: .*ended"),
+        ("a.gz", gzip.compress(b"some text " * 1000, mtime=0)[:-20], "a.gz: .*ended"),
         ("a.xz", b"plain text, not xz", "a.xz"),
     ],
     ids=lambda value: str(value)[:20],

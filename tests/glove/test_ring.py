@@ -1,10 +1,7 @@
 """GloVe over real MPI ranks."""
 
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,18 +9,6 @@ import pytest
 import fastvec
 from fastvec._team import Team
 from fastvec.models import _model
-
-
-@pytest.fixture
-def ranks(program):
-    beside = Path(sys.executable).with_name("mpiexec")
-    mpiexec = beside if beside.exists() else program("mpiexec")
-
-    def run(count, *arguments):
-        command = [mpiexec, "-n", count, sys.executable, *arguments]
-        return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
-
-    return run
 
 
 @pytest.fixture

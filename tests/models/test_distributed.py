@@ -1,25 +1,10 @@
 """Word2vec over real MPI ranks."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import fastvec
-
-
-@pytest.fixture
-def ranks(program):
-    beside = Path(sys.executable).with_name("mpiexec")
-    mpiexec = beside if beside.exists() else program("mpiexec")
-
-    def run(count, *arguments):
-        command = [mpiexec, "-n", count, sys.executable, *arguments]
-        return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
-
-    return run
 
 
 @pytest.mark.parametrize(("count", "model", "threads"), [(1, "skipgram", 1), (2, "skipgram", 2), (3, "cbow", 1)])

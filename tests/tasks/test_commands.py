@@ -65,7 +65,7 @@ def test_entities_fits_scores_and_predicts(cli):
         ("sentiment fit v.safetensors train.csv -o m", "no column 'text'"),
         ("sentiment fit v.safetensors train.csv -o train.csv", "also an input"),
         ("sentiment fit v.safetensors absent.csv -o m", "absent.csv"),
-        ("sentiment predict v.safetensors --text good", "not a sentiment file"),
+        ("sentiment predict v.safetensors --text good", "not a fastvec sentiment file"),
         ("entities fit v.safetensors train.conll -o no/folder", "cannot write"),
         ("entities predict m", "--text"),
         ("entities fit v.safetensors train.conll -o m --tag-column 5", "columns are 0 to 1"),

@@ -40,7 +40,7 @@ def test_version_one_files_still_open():
 
 def test_other_newer_and_damaged_files_are_refused(tmp_path):
     source = DATA / "entities-v1.safetensors"
-    with pytest.raises(FormatError, match="entities file, not a sentiment"):
+    with pytest.raises(FormatError, match="entities file, not a fastvec sentiment"):
         tasks.SentimentClassifier.load(source)
     with open_store(source, "entities", 1) as (metadata, arrays):
         save_store(tmp_path / "newer", "entities", 2, metadata, arrays)
