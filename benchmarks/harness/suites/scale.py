@@ -1,5 +1,8 @@
 """Long runs: more text, checkpoints, and MPI ranks."""
 
+from operator import truediv
+from statistics import median
+
 from harness.bench import Bench
 from harness.suites.glove import stanford
 from harness.table import Table
@@ -16,11 +19,17 @@ def tenfold(bench: Bench, table: Table) -> None:
 
 
 def checkpoint(bench: Bench, table: Table) -> None:
-    """Skip-gram with a checkpoint at the default interval; the difference includes the noise between two runs"""
-    plain, saving = bench.train("skipgram"), bench.train("skipgram", checkpoint="run.checkpoint", score=False)
-    for label, run in {"without": plain, "with a checkpoint": saving}.items():
-        table.row(label, {"seconds": run["seconds"], "seconds outside epochs": run["seconds"] - run["training_s"]})
-    table.goal("% of time added", 100 * (saving["seconds"] / plain["seconds"] - 1), "at most", 3)
+    """Skip-gram with and without a checkpoint, as medians of seven runs in turn; the last state is always saved"""
+    # One run differs from the next by more than the goal allows, so they alternate, and the goal compares neighbours.
+    seconds = {"without": [], "saved every 600 s, the default": [], "saved every second": []}
+    for seed in range(7):
+        for times, every in zip(seconds.values(), (None, 600, 1), strict=True):
+            saving = {"checkpoint": f"{seed}-{every}.checkpoint", "checkpoint_every": every} if every else {}
+            times.append(bench.train("skipgram", seed=seed, score=False, **saving)["seconds"])
+    for label, times in seconds.items():
+        table.row(label, {"seconds": median(times), "fastest": min(times), "slowest": max(times)})
+    plain, default, _ = seconds.values()
+    table.goal("% of time added by default", 100 * (median(map(truediv, default, plain)) - 1), "at most", 3)
 
 
 def ranks(bench: Bench, table: Table, model: str) -> None:
