@@ -67,13 +67,15 @@ class Hogwild:
     """
 
     TWIN_ROWS = 16_384  # On Zen 4, skip-gram on two threads takes nearly twice as long without.
+    TWIN_VALUES = 1 << 21  # Wide rows get fewer twins, which bounds the memory at 32 MiB.
     HOTTEST = 2048
     PIECES_PER_MERGE = 4
 
     def __init__(self, model: list[Matrix], length: int, piece_size: int, threads: int, twin: bool) -> None:
         self._model, self._length, self._threads = model, length, threads
         self.pieces = -(-length // piece_size)
-        self._hot = [matrix[: self.TWIN_ROWS if twin and threads > 1 else 0] for matrix in model]
+        rows = min(self.TWIN_ROWS, self.TWIN_VALUES // model[0].shape[1]) if twin and threads > 1 else 0
+        self._hot = [matrix[:rows] for matrix in model]
         self._twin, self._base = ([aligned_zeros(*hot.shape) for hot in self._hot] for _ in range(2))
         self._merging = threading.Lock()
 

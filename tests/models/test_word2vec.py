@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -142,3 +144,17 @@ def test_a_container_memory_limit_counts(monkeypatch, lines, tmp_path):
     limit.write_text("100000\n")
     with pytest.raises(fastvec.OptionError, match="GB of memory"):
         SkipGram(dim=200, epochs=1).fit(lines)
+
+
+def test_a_second_thread_does_not_copy_a_wide_model():
+    text = [" ".join(f"w{line}x{word}" for word in range(100)) for line in range(100)]
+
+    def peak_mb(threads):
+        tracemalloc.start()
+        try:
+            CBOW(dim=1000, epochs=1, min_count=1, threads=threads).fit(text)
+            return tracemalloc.get_traced_memory()[1] / 1e6
+        finally:
+            tracemalloc.stop()
+
+    assert peak_mb(2) - peak_mb(1) < 50  # The weights take 80 MB.
