@@ -122,12 +122,10 @@ def test_an_iterables_exception_arrives_as_it_is_and_leaves_nothing(error, text,
 def test_ctrl_c_stops_an_endless_corpus(text, encoded):
     threads = threading.active_count()
     timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         encoded(itertools.repeat(text), threads=4)
     timer.join()
-    signal.signal(signal.SIGINT, handler)
     assert threading.active_count() == threads
 
 

@@ -54,12 +54,8 @@ def test_ctrl_c_stops_a_batch_after_one_step(numbered, monkeypatch):
 
     monkeypatch.setattr(_index, "Search", Interrupted)
     vectors = numbered(np.ones((100_000, 4)))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            vectors.search(np.ones((5000, 4)), threads=2)
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        vectors.search(np.ones((5000, 4)), threads=2)
     assert len(steps) == 1 and steps[0] < 20_000
     monkeypatch.undo()
     assert vectors.most_similar("w0", 1) == [("w1", 1)]
