@@ -4,6 +4,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import tracemalloc
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,6 +24,23 @@ settings.load_profile("quick")
 def ctrl_c_interrupts():
     """A shell's background job ignores SIGINT, and tests that train until Ctrl-C would never end."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def traced_peak():
+    """After `with traced_peak() as peak`, `peak.bytes` is the peak of the block's Python and NumPy allocations."""
+
+    @contextmanager
+    def trace():
+        peak = SimpleNamespace()
+        tracemalloc.start()
+        try:
+            yield peak
+            peak.bytes = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    return trace
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,3 @@
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -52,13 +51,11 @@ def test_rows_keep_their_lengths_order_and_counts(toy, concept, method, scale):
     assert np.abs(after.matrix[20:, 0]).mean() < 0.3 * np.abs(before.matrix[20:, 0]).mean()
 
 
-def test_hard_debiasing_makes_one_copy(news):
+def test_hard_debiasing_makes_one_copy(news, traced_peak):
     concept = bias.Concept(groups=[("she", "he")])
-    tracemalloc.start()
-    debias.hard(news, concept)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1.2 * news.matrix.nbytes
+    with traced_peak() as peak:
+        debias.hard(news, concept)
+    assert peak.bytes < 1.2 * news.matrix.nbytes
 
 
 def test_words_composed_from_subwords_are_debiased_too(real_data):

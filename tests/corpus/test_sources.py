@@ -2,7 +2,6 @@ import bz2
 import gzip
 import io
 import lzma
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -97,17 +96,14 @@ def test_linked_folders_are_followed_but_not_in_circles(tmp_path, encoded):
 
 
 @pytest.mark.parametrize("kind", ["file", "line", "tokens"])
-def test_a_long_line_is_one_sentence_and_is_never_held_whole(kind, tmp_path):
+def test_a_long_line_is_one_sentence_and_is_never_held_whole(kind, tmp_path, traced_peak):
     line = "an extraordinarily long line " * 700_000
     corpus = {"file": lambda: written(tmp_path / "a", line), "line": lambda: [line], "tokens": lambda: [line.split()]}
     source = corpus[kind]()
-    tracemalloc.start()
-    with encode(source, CorpusOptions(threads=1)) as result:
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+    with traced_peak() as peak, encode(source, CorpusOptions(threads=1)) as result:
         assert result.counts.tolist() == [700_000] * 4
         assert len(result.ids) == result.raw_tokens + 1 == 2_800_001
-    assert peak < len(line) / 2
+    assert peak.bytes < len(line) / 2
 
 
 def test_a_token_longer_than_a_block_stays_whole(tmp_path, encoded):

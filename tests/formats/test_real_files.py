@@ -3,7 +3,6 @@
 import gzip
 import pickle
 import struct
-import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -181,21 +180,18 @@ def test_other_kinds_of_file_are_named(load_bytes, data, message):
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz"])
-def test_a_lying_header_is_refused_before_allocation(load_bytes, tiny_fasttext, suffix):
+def test_a_lying_header_is_refused_before_allocation(load_bytes, tiny_fasttext, suffix, traced_peak):
     lies = [
         b"900000000 3\n" + CLEAN.encode(),
         binary([b"a"], rows=10**20),
         b"1 900000000\na " + struct.pack("<f", 1),
         tiny_fasttext(buckets=2_000_000_000),
     ]
-    tracemalloc.start()
-    try:
+    with traced_peak() as peak:
         for data in lies:
             with pytest.raises(FormatError, match="cut short|dimensions"):
                 load_bytes(gzip.compress(data) if suffix else data, "lie" + suffix)
-        assert tracemalloc.get_traced_memory()[1] < 100e6
-    finally:
-        tracemalloc.stop()
+    assert peak.bytes < 100e6
 
 
 def test_a_line_without_end_is_refused(load_bytes):

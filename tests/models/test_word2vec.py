@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 
@@ -146,15 +144,12 @@ def test_a_container_memory_limit_counts(monkeypatch, lines, tmp_path):
         SkipGram(dim=200, epochs=1).fit(lines)
 
 
-def test_a_second_thread_does_not_copy_a_wide_model():
+def test_a_second_thread_does_not_copy_a_wide_model(traced_peak):
     text = [" ".join(f"w{line}x{word}" for word in range(100)) for line in range(100)]
 
     def peak_mb(threads):
-        tracemalloc.start()
-        try:
+        with traced_peak() as peak:
             CBOW(dim=1000, epochs=1, min_count=1, threads=threads).fit(text)
-            return tracemalloc.get_traced_memory()[1] / 1e6
-        finally:
-            tracemalloc.stop()
+        return peak.bytes / 1e6
 
     assert peak_mb(2) - peak_mb(1) < 50  # The weights take 80 MB.

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 
@@ -168,16 +166,12 @@ def test_a_matrix_that_is_not_finite_is_reported(value, count, backend, numbered
         vectors.search(np.ones((count, 4)), backend=backend)
 
 
-def test_searching_adds_little_memory(numbered):
+def test_searching_adds_little_memory(numbered, traced_peak):
     random = np.random.default_rng(0)
     vectors, queries = numbered(random.normal(size=(10_000, 300))), random.normal(size=(100, 300))
-    tracemalloc.start()
-    try:
+    with traced_peak() as peak:
         vectors.search(queries)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert 0.25 < peak / vectors.matrix.nbytes < 0.30
+    assert 0.25 < peak.bytes / vectors.matrix.nbytes < 0.30
 
 
 def test_the_comparison_rejects_a_missed_neighbour(top):
