@@ -22,10 +22,18 @@ def test_version_1_model_opens_and_learns_on():
     assert "hen" in model.update(["the hen sat"] * 5).vectors
 
 
-@pytest.mark.parametrize("name", ["skipgram", "glove"])
+CHECKPOINTS = {
+    "skipgram": (fastvec.SkipGram, OPTIONS),
+    "cbow-deterministic": (fastvec.CBOW, OPTIONS | {"deterministic": True}),
+    "cbow-subwords": (fastvec.CBOW, OPTIONS | {"subwords": (3, 3), "buckets": 50, "loss": "hierarchical"}),
+    "glove": (fastvec.GloVe, {"dim": 4, "epochs": 2}),
+}
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS)
 def test_version_1_checkpoint_resumes(name, tmp_path):
-    """Each file was saved after the first of two epochs."""
-    kind, options = (fastvec.SkipGram, OPTIONS) if name == "skipgram" else (fastvec.GloVe, {"dim": 4, "epochs": 2})
+    """Each file was saved before the last of two epochs ended."""
+    kind, options = CHECKPOINTS[name]
     path, epochs = shutil.copy(DATA / f"{name}-v1.checkpoint", tmp_path), []
     resumed = kind(checkpoint=path, callbacks=[lambda model: epochs.append(len(model.history))], **options).fit(TEXT)
     assert epochs == [2]
