@@ -1,4 +1,4 @@
-"""Compiles each fastvec/_kernels/NAME.pyx, with simd/NAME_body.h once per instruction set."""
+"""Compiles each NAME.pyx, with a NAME_body.h beside it once per instruction set."""
 
 import os
 from pathlib import Path
@@ -33,7 +33,7 @@ class BuildKernels(build_ext):
             if "CFLAGS" not in os.environ:
                 extension.extra_compile_args += ["-g0", "-fno-wrapv"]
         name = extension.name.rpartition(".")[2]
-        body = SIMD / f"{name}_body.h"
+        body = Path(f"{extension.name.replace('.', '/')}_body.h")
         for isa in INSTRUCTION_SETS if body.exists() else ():
             unit = Path(self.build_temp, f"{name}_{isa}.c")
             unit.parent.mkdir(parents=True, exist_ok=True)
@@ -45,12 +45,12 @@ class BuildKernels(build_ext):
 
 extensions = [
     Extension(
-        f"fastvec._kernels.{source.stem}",
+        ".".join(source.with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[KERNELS.as_posix(), SIMD.as_posix()],
-        depends=[header.as_posix() for header in sorted(KERNELS.rglob("*.h"))],
+        include_dirs=[source.parent.as_posix(), SIMD.as_posix()],
+        depends=[header.as_posix() for header in sorted([*SIMD.glob("*.h"), *source.parent.glob("*.h")])],
     )
-    for source in sorted(KERNELS.glob("*.pyx"))
+    for source in sorted(KERNELS.rglob("*.pyx"))
 ]
 
 setup(

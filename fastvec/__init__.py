@@ -16,8 +16,9 @@ from fastvec.errors import (
 )
 
 if TYPE_CHECKING:
+    from fastvec import bias, datasets, debias, evaluate, plot, tasks
     from fastvec.auditing import audit
-    from fastvec.corpus._cooccurrence import Cooccurrence, cooccurrence
+    from fastvec.corpus import Cooccurrence, cooccurrence
     from fastvec.models import CBOW, GloVe, SkipGram, load_model, train
     from fastvec.vectors import Vectors, load
 
@@ -48,7 +49,7 @@ __all__ = [
 # Imported on first use, so that a program that only searches does not pay for training or auditing.
 _HOMES = {
     "audit": "auditing",
-    **dict.fromkeys(["Cooccurrence", "cooccurrence"], "corpus._cooccurrence"),
+    **dict.fromkeys(["Cooccurrence", "cooccurrence"], "corpus"),
     **dict.fromkeys(["CBOW", "GloVe", "SkipGram", "load_model", "train"], "models"),
     **dict.fromkeys(["Vectors", "load"], "vectors"),
 }

@@ -14,6 +14,9 @@ from hypothesis import HealthCheck, settings
 
 from fastvec._kernels import isa as instruction_sets
 
+# Fixtures that several folders use.
+pytest_plugins = [f"plugins.{path.stem}" for path in sorted(Path(__file__).with_name("plugins").glob("*.py"))]
+
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -1,4 +1,6 @@
 import ast
+import graphlib
+import re
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -10,60 +12,119 @@ import pytest
 import fastvec
 
 PACKAGE = Path(fastvec.__file__).parent
-# From the top down. The private modules beside errors.py are plumbing for all of them.
+# From the top down.
 LAYERS = [
     {"__main__"},
     {"cli"},
+    {"fastvec"},
+    {"compat"},
     {"tasks"},
-    {"auditing"},
-    {"plot"},
-    {"_plotting"},
-    {"debias"},
-    {"bias", "evaluate"},
+    {"auditing", "plot"},
+    {"debias", "bias", "evaluate"},
     {"models"},
     {"vectors"},
-    {"formats"},
     {"corpus"},
+    {"formats"},
+    {"_text"},
     {"_kernels"},
-    {"datasets", "errors", *(path.stem for path in PACKAGE.glob("_[a-z]*.py"))},
+    {"_parallel"},
+    {"_io"},
+    {"datasets", "_checks", "errors"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
 
 
-def imported_parts(source, package):
-    """The parts of fastvec that a module imports anywhere, in functions and for annotations too."""
-    for node in ast.walk(ast.parse(source)):
-        names = []
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            names = [f"{module}.{alias.name}" for alias in node.names]
-        for name in names:
-            if name.startswith("fastvec."):
-                part = name.split(".")[1]
-                yield fastvec._HOMES.get(part, part).split(".")[0]
+def read_sources():
+    """The text of each module; a package's is under NAME.__init__. Of Cython, only the imports are kept."""
+    sources = {}
+    for path in sorted(path for kind in ("py", "pyx", "pxd") for path in PACKAGE.rglob(f"*.{kind}")):
+        text, name = path.read_text("utf-8"), ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        if path.suffix != ".py":
+            lines = re.findall(r"(?m)^ *((?:from \S+ )?c?import [\w., ]+)$", text)
+            text = "\n".join(lines).replace("cimport", "import")
+        sources[name] = f"{sources.get(name, '')}\n{text}"
+    return sources
 
 
-def test_every_form_of_import_is_seen():
-    source = "import fastvec.cli._main\nfrom .. import plot\ndef f():\n    from fastvec import Vectors\nimport numpy"
-    assert set(imported_parts(source, "fastvec.corpus")) == {"cli", "plot", "vectors"}
+def imports(sources):
+    """Each (module, module that it imports), from functions and annotations too."""
+    for module, source in sources.items():
+        for node in ast.walk(ast.parse(source)):
+            names = []
+            if isinstance(node, ast.Import):
+                names = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                origin = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+                names = [f"{origin}.{alias.name}" for alias in node.names]
+            for name in names:
+                candidates = (f"{stem}{end}" for stem in (name, name.rpartition(".")[0]) for end in ("", ".__init__"))
+                if target := next(filter(sources.__contains__, candidates), None):
+                    yield module, target
 
 
-def test_imports_point_down_only():
-    upward = [
-        f"{module} imports {part}"
-        for module in MODULES
-        for part in imported_parts((PACKAGE / module).read_text("utf-8"), ".".join(["fastvec", *module.parent.parts]))
-        if DEPTH.get(part, len(LAYERS)) < DEPTH[module.with_suffix("").parts[0]]
-    ]
-    assert upward == []
+def upward_imports(sources):
+    def depth(module):
+        return DEPTH[module.removesuffix(".__init__").split(".")[:2][-1]]
+
+    return [(module, target) for module, target in imports(sources) if depth(target) < depth(module)]
+
+
+def imports_past_a_door(sources):
+    """A module is open to its own package. A package without an underscore is open to all that may enter its parent."""
+
+    def is_closed(module, target):
+        parts = target.removesuffix(".__init__").split(".")
+        while f"{'.'.join(parts)}.__init__" in sources and len(parts) > 2 and not parts[-1].startswith("_"):
+            parts.pop()
+        return target != "fastvec._kernels.isa" and not module.startswith(".".join(parts[:-1]))
+
+    return [(module, target) for module, target in imports(sources) if is_closed(module, target)]
+
+
+def circle(sources):
+    sorter = graphlib.TopologicalSorter()
+    for module, target in imports(sources):
+        if module != target:
+            sorter.add(module, target)
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return []
+
+
+@pytest.mark.parametrize("faults", [upward_imports, imports_past_a_door, circle])
+def test_the_layout_has_no_fault(faults):
+    assert faults(read_sources()) == []
+
+
+@pytest.mark.parametrize(
+    ("faults", "module", "planted"),
+    [
+        (upward_imports, "formats._read", "import fastvec.corpus"),
+        (upward_imports, "formats._read", "from .. import plot"),
+        (upward_imports, "_text._phrases", "def f():\n    from fastvec import Vectors"),
+        (imports_past_a_door, "tasks._model", "from fastvec.formats._native import KIND"),
+        (imports_past_a_door, "tasks._model", "def f():\n    from fastvec.formats import _native"),
+        (imports_past_a_door, "cli._train", "from fastvec.models._base import Model"),
+        (imports_past_a_door, "models._api", "from fastvec.models._base._runner import Runner"),
+        (imports_past_a_door, "corpus._draft", "from fastvec._kernels.text.tokens import fold_words"),
+        (circle, "vectors._neighbours", "if TYPE_CHECKING:\n    from fastvec.vectors._vectors import Vectors"),
+        (circle, "auditing._page", "def f():\n    from ._report import Report"),
+        (circle, "bias._lookup", "from fastvec import debias"),
+    ],
+)
+def test_a_planted_fault_is_found(faults, module, planted):
+    sources = read_sources()
+    sources[f"fastvec.{module}"] += f"\n{planted}\n"
+    assert f"fastvec.{module}" in str(faults(sources))
 
 
 def test_modules_inside_public_packages_are_private():
     inner = [module for module in MODULES if len(module.parts) > 1]
-    assert [module for module in inner if not any(part.startswith("_") for part in module.parts)] == []
+    public = [module for module in inner if not any(part.startswith("_") for part in module.parts)]
+    assert [module for module in public if module.parts[0] != "compat"] == []
 
 
 def test_every_compiled_module_has_a_stub():
@@ -85,4 +146,4 @@ files = {name.split(".")[0] for name in set(sys.modules) - before if getattr(sys
 print(*(name for name in files - sys.stdlib_module_names if not name.startswith("_sysconfigdata")))
 """
     imported = subprocess.check_output([sys.executable, "-c", script, tmp_path / name], text=True).split()
-    assert set(imported) - {"safetensors"} == {"fastvec", "numpy"}
+    assert set(imported) == {"fastvec", "numpy"}

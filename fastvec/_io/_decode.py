@@ -1,25 +1,64 @@
-"""Reading a user's text file."""
+"""Turning a file's bytes into text."""
 
-import os
+import codecs
+import io
 import sys
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from fastvec._files import StrPath, explain_os_errors
+from fastvec._io._open import OpenFile
 from fastvec.errors import FormatError, OptionError
 
+_HEAD_BYTES = 8192
+_CURE = "if it is text, save it as UTF-8, or pass its encoding, such as encoding='cp1252' or 'utf-16'"
 
-def read_text(path: StrPath, encoding: str) -> str:
-    """The file, or standard input for `-`, without a byte order mark and with every line end as LF."""
-    with explain_os_errors(f"read {path}"):
-        data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
-    cure = "name its encoding, such as cp1252 or utf-16, with encoding= or --encoding"
+
+def check_encoding(encoding: str) -> str:
+    """The canonical name of a text encoding."""
     try:
-        text = data.decode(encoding)
-    except LookupError as cause:
-        raise OptionError(f"{encoding!r} is not a known text encoding") from cause
-    except UnicodeDecodeError as cause:
-        line = data.count(b"\n", 0, cause.start) + 1
-        raise FormatError(f"{path}, line {line}: not valid {encoding}; {cure}") from cause
-    if "\0" in text:
-        raise FormatError(f"{path} holds NUL bytes, so it is not {encoding} text; {cure}")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        io.TextIOWrapper(io.BytesIO(), name := codecs.lookup(encoding).name)  # Refuses codecs such as "hex".
+    except (LookupError, TypeError, ValueError):
+        raise OptionError(f"encoding must be a text encoding such as 'utf-8' or 'cp1252', not {encoding!r}") from None
+    return name.removesuffix("-sig")
+
+
+def to_utf8(
+    chunks: Iterable[bytes], file: OpenFile, encoding: str, errors: str = "strict", position: int = 0
+) -> Iterator[bytes]:
+    """Valid UTF-8 without a byte order mark, from chunks of `file` that start at `position`."""
+    name = check_encoding(encoding)
+    decoder = codecs.getincrementaldecoder(name)(errors)
+    for chunk in chain(chunks, [b""]):
+        text = chunk
+        try:
+            if not (name == "utf-8" and chunk.isascii() and not decoder.getstate()[0]):
+                text = decoder.decode(chunk, final=not chunk).encode()
+        except UnicodeDecodeError as cause:
+            place = _place(file, position + len(chunk) - len(cause.object) + cause.start, name)
+            raise FormatError(f"{place}: not {name.upper()} text ({cause.reason}); {_CURE}") from None
+        except UnicodeError as cause:  # A lone surrogate, or UTF-16 that does not tell its byte order.
+            raise FormatError(f"{file.name}: {cause}; pass its encoding, such as encoding='utf-16-le'") from None
+        if (nul := text.find(0, 0, len(text) if errors == "strict" else 0 if position else _HEAD_BYTES)) >= 0:
+            place = _place(file, position + nul, name) if text is chunk else file.name
+            raise FormatError(f"{place}: a NUL byte, so this is a binary file, or not {name.upper()}; {_CURE}")
+        if text := text if position else text.removeprefix(codecs.BOM_UTF8):
+            yield text
+        position += len(chunk)
+
+
+def read_text(file: OpenFile, encoding: str = "utf-8", errors: str = "strict", limit: int = sys.maxsize) -> str:
+    """The whole text, with every line end as LF. More than `limit` bytes are refused."""
+    data = bytearray()
+    for chunk in to_utf8(file.chunks(), file, encoding, errors):
+        data += chunk
+        if len(data) > limit:
+            raise FormatError(f"{file.name} is over {limit // 10**6} MB, too large for this kind of file")
+    return data.decode().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _place(file: OpenFile, position: int, encoding: str) -> str:
+    if not file.stream.seekable() or "\n".encode(encoding) != b"\n":
+        return f"{file.name}, byte {position:,}"
+    file.stream.seek(0)
+    line = 1 + sum(chunk.count(b"\n") for chunk in file.chunks(limit=position))
+    return f"{file.name}, line {line} (byte {position:,})"

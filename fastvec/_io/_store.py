@@ -6,18 +6,20 @@ safetensors library copies them in both directions.
 
 import json
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._files import StrPath, atomic_write, explain_os_errors
+from fastvec._io._names import StrPath
+from fastvec._io._open import open_file
+from fastvec._io._write import write_file
 from fastvec.errors import FastvecError, FormatError, OptionError
 
 Arrays = dict[str, NDArray[Any]]
+Store = tuple[dict[str, Any], Arrays]
 
 _DTYPES = {"F64": "<f8", "I64": "<i8", "U64": "<u8", "F32": "<f4", "I32": "<i4", "U32": "<u4", "U8": "|u1"}
 _DTYPE_NAMES = {code: name for name, code in _DTYPES.items()}
@@ -25,48 +27,51 @@ _MAX_HEADER_BYTES = 100_000_000  # The safetensors limit.
 _WORD_END = b"\xff"  # Never part of UTF-8, so a word may hold any character.
 
 
-def write_store(file: BinaryIO, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays) -> None:
-    """Write a store to an open file. Equal contents give equal bytes."""
-    about = json.dumps({**metadata, "kind": kind, "version": version}, sort_keys=True)
-    header: dict[str, Any] = {"__metadata__": {"fastvec": about}}
+def write_tensors(file: BinaryIO, tensors: Mapping[str, Sequence[NDArray[Any]]], metadata: dict[str, str]) -> None:
+    """Write a safetensors file, each tensor from its blocks of rows. Equal contents give equal bytes."""
+    header: dict[str, Any] = {"__metadata__": metadata} if metadata else {}
     # Widest items first keeps every tensor aligned.
-    ordered = sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    ordered = sorted(tensors.items(), key=lambda item: (-item[1][0].itemsize, item[0]))
     offset = 0
-    for name, array in ordered:
-        span = [offset, offset + array.nbytes]
-        header[name] = {"dtype": _DTYPE_NAMES[array.dtype.str], "shape": array.shape, "data_offsets": span}
-        offset += array.nbytes
+    for name, blocks in ordered:
+        span = [offset, offset := offset + sum(block.nbytes for block in blocks)]
+        shape = blocks[0].shape and (sum(map(len, blocks)), *blocks[0].shape[1:])
+        header[name] = {"dtype": _DTYPE_NAMES[blocks[0].dtype.str], "shape": shape, "data_offsets": span}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-(len(text) + 8) % 64)
     file.write(len(text).to_bytes(8, "little") + text)
-    for _, array in ordered:
-        rows = np.atleast_1d(array)
+    for rows in (np.atleast_1d(block) for _, blocks in ordered for block in blocks):
         step = max(1, (1 << 22) // max(1, rows[:1].nbytes))
         for start in range(0, len(rows), step):
             file.write(rows[start : start + step].tobytes())
 
 
+def write_store(file: BinaryIO, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays) -> None:
+    about = json.dumps({**metadata, "kind": kind, "version": version}, sort_keys=True)
+    write_tensors(file, {name: [array] for name, array in arrays.items()}, {"fastvec": about})
+
+
 def save_store(path: StrPath, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays) -> None:
-    """Write a store atomically."""
-    with atomic_write(path) as scratch, open(scratch, "wb") as file:
+    with write_file(path) as file:
         write_store(file, kind, version, metadata, arrays)
 
 
+def open_store(path: StrPath, kind: str, version: int) -> AbstractContextManager[Store]:
+    with open_file(path) as file:
+        return read_store(file.mapped(), file.name, kind, version)
+
+
 @contextmanager
-def open_store(path: StrPath, kind: str, version: int, name: str = "") -> Iterator[tuple[dict[str, Any], Arrays]]:
+def read_store(mapped: NDArray[np.uint8], name: str, kind: str, version: int) -> Iterator[Store]:
     """Yield the metadata and the read-only mapped arrays of a store of this kind, up to this version.
 
     The arrays outlive the block. A missing key or a wrong type or value met inside it is reported as damage.
     """
-    name = name or str(path)
-    with explain_os_errors(f"read {name}"), open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        start = 8 + int.from_bytes(file.read(8), "little")
-        if start > _MAX_HEADER_BYTES or file.read(1) != b"{":
-            raise FormatError(f"{name} is not a fastvec {kind} file")
-        if start > size:
-            raise FormatError(f"{name} is cut short, inside its header")
-        mapped = np.asarray(np.memmap(file, np.uint8, "r"))
+    start = 8 + int.from_bytes(mapped[:8].tobytes(), "little")
+    if start > _MAX_HEADER_BYTES or mapped[8:9].tobytes() != b"{":
+        raise FormatError(f"{name} is not a fastvec {kind} file")
+    if start > len(mapped):
+        raise FormatError(f"{name} is cut short, inside its header")
     try:
         header = json.loads(mapped[8:start].tobytes())
         about = header.pop("__metadata__", {}).get("fastvec")

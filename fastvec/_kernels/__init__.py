@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 from typing import Any
 
-from fastvec._extras import require
+from fastvec._checks import require
 
 BACKENDS = ("native", "numba")
 
@@ -16,7 +16,7 @@ if importlib.util.find_spec("fastvec._kernels.isa") is None:
 
 
 def load(name: str, backend: str) -> Any:
-    """The module of a kernel family; both back ends have the same signatures."""
+    """The module of a kernel family, such as "training.glove"; both back ends have the same signatures."""
     if backend == "numba":
         require("numba", "numba")
         name += "_numba"

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -17,6 +16,8 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads:
     if threads == 1:
         yield from map(work, items)
         return
+    from concurrent.futures import Future, ThreadPoolExecutor  # It imports logging, which a search should not pay for.
+
     queue: deque[tuple[Future[Result], Item]] = deque()
 
     def take_over() -> bool:

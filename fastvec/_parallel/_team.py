@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from fastvec._extras import require
+from fastvec._checks import require
 from fastvec.errors import FastvecError, MissingExtraError
 
 T = TypeVar("T")

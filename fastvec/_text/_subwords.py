@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.ngrams import hash_ngrams
-from fastvec._kernels.pooling import sum_rows
+from fastvec._kernels.text import hash_ngrams, sum_rows
 
 _WORDS_AT_ONCE = 4096
 

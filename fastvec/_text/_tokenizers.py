@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from fastvec._kernels.tokens import fold_words
+from fastvec._kernels.text import fold_words
 from fastvec.errors import OptionError
 
 Tokenizer = str | Callable[[str], Iterable[str]]

@@ -6,18 +6,24 @@ from itertools import islice
 import numpy as np
 
 from fastvec._checks import check_int
-from fastvec._files import StrPath
+from fastvec._io import StrPath
 from fastvec.auditing._findings import findings
 from fastvec.auditing._quality import quality
 from fastvec.auditing._report import Lean, Measure, Reading, Report, Sample
-from fastvec.bias._concept import Concept, ConceptLike, load_concept
-from fastvec.bias._located import WORDS_PER_SIDE, LocatedConcept, split_side
-from fastvec.bias._lookup import Lookup, check_vectors, name_some
-from fastvec.bias._projection import mean_lean
-from fastvec.bias._rows import NEGLIGIBLE, Ids, coordinates, unit_rows
-from fastvec.bias._weat import measure_weat
+from fastvec.bias import (
+    WORDS_PER_SIDE,
+    Concept,
+    ConceptLike,
+    LocatedConcept,
+    Lookup,
+    load_concept,
+    mean_lean,
+    measure_weat,
+    name_some,
+    split_side,
+)
 from fastvec.errors import OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import NEGLIGIBLE, Ids, Vectors, check_vectors, coordinates, unit_rows
 
 _EXTREMES_PER_SIDE = 5
 _FEWEST_HELD_OUT = 15  # A side. With fewer, a probe's accuracy is mostly luck.

@@ -1,13 +1,12 @@
 """The audit as one HTML file, with no script and nothing to fetch."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fastvec._plotting._layout import COLOURS, lay_out
-from fastvec._plotting._pages import render
-from fastvec.auditing._report import Report
-from fastvec.bias._rows import Floats
+from fastvec.plot import COLOURS, lay_out, render
+from fastvec.vectors import Floats
 
 
 def _dots(rows: Floats) -> list[list[float]]:
@@ -17,7 +16,7 @@ def _dots(rows: Floats) -> list[list[float]]:
     return list((50 + 48 * points / (np.abs(points).max() or 1)).round(1).tolist())
 
 
-def render_report(report: Report) -> str:
+def render_report(report: Any) -> str:
     words, groups, columns = report._sample
     captions = ("Before", "After") if report.compared else ("The most biased words",)
     pictures = {

@@ -11,17 +11,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
 from fastvec.auditing._report import Reading
-from fastvec.bias._rows import Floats, Ids
+from fastvec.vectors import Floats, Ids
 
 FOLDS = 5
 CLUSTERINGS = 5
 NEIGHBOURS = 10
-
-
-def sampling_error(sides: Ids) -> float:
-    """The standard error of a guesser's accuracy."""
-    chance = 1 / (sides.max() + 1)
-    return float(np.sqrt(chance * (1 - chance) / len(sides)))
 
 
 def _cross_validate(classifier: object, rows: Floats, sides: Ids, seed: int) -> Reading:
@@ -32,7 +26,8 @@ def _cross_validate(classifier: object, rows: Floats, sides: Ids, seed: int) -> 
     # Both are what a probe does on the very words that an eraser was fitted on; neither says anything about bias.
     if np.bincount(guesses).max() > 0.98 * len(sides):
         return Reading(None, "the probe collapsed to one class")
-    if accuracy < 1 / (sides.max() + 1) - 4 * sampling_error(sides):
+    chance = 1 / (sides.max() + 1)
+    if accuracy < chance - 4 * np.sqrt(chance * (1 - chance) / len(sides)):  # Four standard errors of a guesser.
         return Reading(None, "far below chance, as on words that an eraser was fitted on")
     return Reading(accuracy)
 

@@ -4,12 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 
 from fastvec import datasets
-from fastvec._files import StrPath
+from fastvec._io import StrPath
 from fastvec.auditing._report import Measure, Reading
-from fastvec.evaluate._analogies import answer
-from fastvec.evaluate._lookup import Lookup
-from fastvec.evaluate._sets import NAMED, Pairs, Questions, read_set
-from fastvec.evaluate._similarity import correlate
+from fastvec.evaluate import NAMED, Lookup, Pairs, Questions, answer, correlate, read_set
 from fastvec.vectors import Vectors
 
 _ANALOGY_WORDS = 30_000  # word2vec's own limit; the work grows with it.

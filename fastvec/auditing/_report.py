@@ -3,14 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastvec._extras import require
-from fastvec._files import StrPath, atomic_write, check_writable
-from fastvec._table import format_table, printable
-from fastvec.bias._rows import Floats
+from fastvec._checks import require
+from fastvec._io import StrPath, check_writable, format_table, printable, suffix_of, write_file
+from fastvec.auditing._page import render_report
 from fastvec.errors import OptionError
+from fastvec.vectors import Floats
 
 
 class Reading(NamedTuple):
@@ -62,7 +61,7 @@ def _number(value: float | None) -> str:
 
 def check_destination(path: StrPath) -> str:
     """The suffix of a path that a report can be saved to."""
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(path)
     if suffix not in (".html", ".htm", ".json", ".txt"):
         raise OptionError(f"cannot tell how to write {path}; end its name in .html, .json or .txt")
     check_writable(path)
@@ -140,12 +139,10 @@ class Report:
 
     def save(self, path: StrPath) -> None:
         """Write one offline .html page with t-SNE pictures (needs the `plot` extra), or .json or .txt."""
-        from fastvec.auditing._page import render_report
-
         suffix = check_destination(path)
         if suffix == ".json":
             text = json.dumps(self.to_dict(), allow_nan=False, indent=1)
         else:
             text = str(self) if suffix == ".txt" else render_report(self)
-        with atomic_write(path) as scratch:
-            scratch.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+        with write_file(path) as file:
+            file.write(f"{text}\n".encode(errors="backslashreplace"))

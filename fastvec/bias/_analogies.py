@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastvec._checks import check_float, check_int
-from fastvec._table import format_table
+from fastvec._checks import check_float, check_int, row_blocks
+from fastvec._io import format_table
 from fastvec.bias._direction import direction
 from fastvec.bias._lookup import Lookup, name_some
-from fastvec.bias._rows import NEGLIGIBLE, Floats, blocks, unit_rows
 from fastvec.errors import OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import NEGLIGIBLE, Floats, Vectors, unit_rows
 
 _TILE_ROWS = 256
 
@@ -72,7 +71,7 @@ def analogies(
         raise OptionError(f"the vocabulary lacks {name_some(list(lookup.missing))}; choose a and b among its words")
     axis = direction(vectors, [(a, b)])
     head = vectors.matrix[:top]
-    rows = np.vstack([unit_rows(head[span]).astype(np.float32) for span in blocks(head)])
+    rows = np.vstack([unit_rows(head[span]).astype(np.float32) for span in row_blocks(head)])
     ids = np.setdiff1d(np.flatnonzero(rows.any(axis=1)), inputs)
     ids = ids[np.argsort(-(rows @ axis)[ids], kind="stable")]
     rows = rows[ids]

@@ -8,8 +8,8 @@ from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fastvec._checks import check_flag
-from fastvec._files import StrPath, explain_os_errors
+from fastvec._checks import Options, check_flag
+from fastvec._io import StrPath, open_file, read_text, suffix_of
 from fastvec.bias._lookup import as_tuples, as_words
 from fastvec.errors import FormatError, OptionError
 
@@ -20,7 +20,7 @@ _MAX_FILE_BYTES = 50_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class WeatTest:
+class WeatTest(Options):
     """The lists of one WEAT: targets `x` and `y`, attributes `a` and `b`."""
 
     name: str
@@ -32,13 +32,13 @@ class WeatTest:
     def __post_init__(self) -> None:
         _check_name(self.name)
         for key in "xyab":
-            object.__setattr__(self, key, as_words(key, getattr(self, key)))
+            self._set(**{key: as_words(key, getattr(self, key))})
             if not getattr(self, key):
                 raise OptionError(f"{key} of the WEAT {self.name!r} is empty; list at least one word")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Concept:
+class Concept(Options):
     """What to measure and remove.
 
     groups: tuples of words that differ only in the concept, such as ("she", "he").
@@ -62,23 +62,21 @@ class Concept:
     def __post_init__(self) -> None:
         _check_name(self.name)
         check_flag("any_case", self.any_case)
-        for key in ("groups", "equalize"):
-            object.__setattr__(self, key, as_tuples(key, getattr(self, key)))
-        for key in ("keep", "probes", "labels"):
-            object.__setattr__(self, key, as_words(key, getattr(self, key)))
+        self._set(**{key: as_tuples(key, getattr(self, key)) for key in ("groups", "equalize")})
+        self._set(**{key: as_words(key, getattr(self, key)) for key in ("keep", "probes", "labels")})
         if not self.groups:
             raise OptionError("groups is empty; list at least one tuple, such as ('she', 'he')")
         size = len(self.groups[0])
         for group in self.groups:
             if len(group) != size:
                 raise OptionError(f"every tuple of groups needs {size} words, as the first has, not {list(group)}")
-        object.__setattr__(self, "labels", self.labels or self.groups[0])
+        self._set(labels=self.labels or self.groups[0])
         if len(self.labels) != size or len(set(self.labels)) != size:
             raise OptionError(f"the {size} groups need {size} different words as labels, not {list(self.labels)}")
         if not isinstance(self.weat, list | tuple):
             raise OptionError("weat must be a list of tests; in TOML, start each with [[weat]]")
         tests = (test if isinstance(test, WeatTest) else _from_table(WeatTest, test) for test in self.weat)
-        object.__setattr__(self, "weat", tuple(tests))
+        self._set(weat=tuple(tests))
 
 
 ConceptLike = Concept | StrPath
@@ -103,19 +101,15 @@ def _from_table(kind: type[_Lists], table: Any) -> _Lists:
     return kind(**table)
 
 
-def _read_toml(path: Path) -> Concept:
-    with explain_os_errors(f"read {path}"), open(path, "rb") as file:
-        data = file.read(_MAX_FILE_BYTES + 1)
-    if len(data) > _MAX_FILE_BYTES:
-        raise FormatError(f"{path} is over {_MAX_FILE_BYTES // 10**6} MB, too large to be a concept's word lists")
+def _read_toml(path: StrPath) -> Concept:
+    with open_file(path) as file:
+        text = read_text(file, limit=_MAX_FILE_BYTES)
     try:
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        table = tomllib.loads(text)
         version = table.pop("version", _FORMAT_VERSION)
         if version != _FORMAT_VERSION:
             raise OptionError(f"its format version is {version!r}, and this fastvec reads 1; upgrade fastvec")
-        return _from_table(Concept, {"name": path.stem, **table})
-    except UnicodeDecodeError as cause:
-        raise FormatError(f"{path} is not UTF-8 text ({cause}); save it as UTF-8") from cause
+        return _from_table(Concept, {"name": Path(file.inner_name).stem, **table})
     except (tomllib.TOMLDecodeError, RecursionError) as cause:
         raise FormatError(f"{path} is not valid TOML: {cause}") from cause
     except OptionError as cause:
@@ -155,9 +149,9 @@ def load_concept(concept: ConceptLike) -> Concept:
     if isinstance(concept, str) and concept == _PUBLISHED:
         return _published_gender()
     if isinstance(concept, os.PathLike) or (
-        isinstance(concept, str) and (concept.lower().endswith(".toml") or os.path.isfile(concept))
+        isinstance(concept, str) and (suffix_of(concept) == ".toml" or os.path.isfile(concept))
     ):
-        return _read_toml(Path(concept))
+        return _read_toml(concept)
     names = ", ".join(map(repr, (*_BUILT_IN, _PUBLISHED)))
     given = repr(concept) if isinstance(concept, str) else type(concept).__name__
     raise OptionError(f"concept must be one of {names}, a TOML file or a bias.Concept, not {given}")

@@ -4,9 +4,8 @@ import numpy as np
 
 from fastvec._checks import check_int
 from fastvec.bias._lookup import Lookup, Words
-from fastvec.bias._rows import Floats, Ids, coordinates, unit_rows
 from fastvec.errors import OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import Floats, Ids, Vectors, coordinates, unit_rows
 
 TRAINING_WORDS = 30_000
 

@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from fastvec._checks import check_choice, check_int
 from fastvec.bias._lookup import Lookup, Tuples
-from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, unit_rows
 from fastvec.errors import OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import NEGLIGIBLE, Floats, Ids, Vectors, unit_rows
 
 _ZERO_DIRECTION = "the direction is zero: {}; list tuples of different words, each in the same order"
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastvec.bias._concept import Concept
 from fastvec.bias._direction import centred_groups, principal_axes
 from fastvec.bias._lookup import Lookup
-from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, coordinates
+from fastvec.vectors import NEGLIGIBLE, Floats, Ids, coordinates
 
 WORDS_PER_SIDE = 2500
 HELD_OUT_SHARE = 0.3

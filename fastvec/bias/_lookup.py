@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence, Set
 
 import numpy as np
 
-from fastvec.bias._rows import Ids
+from fastvec._checks import check_words
+from fastvec._text import find_spelling
 from fastvec.errors import MissingWordsWarning, OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import Ids, Vectors, check_vectors
 
 Words = Iterable[str]
 Tuples = Iterable[Sequence[str]] | Sequence[str]
@@ -15,22 +16,9 @@ Tuples = Iterable[Sequence[str]] | Sequence[str]
 _NAMED_IN_MESSAGE = 25
 
 
-def check_vectors(vectors: object, name: str = "vectors") -> None:
-    if not isinstance(vectors, Vectors):
-        raise OptionError(f"{name} must be Vectors, as fastvec.load returns, not {type(vectors).__name__}")
-
-
 def as_words(name: str, words: object) -> tuple[str, ...]:
     """A list of words, or one word, as a tuple."""
-    if isinstance(words, str):
-        return (words,)
-    if not isinstance(words, Iterable):
-        raise OptionError(f"{name} must be a list of words, not {words!r}")
-    listed = tuple(words)
-    for word in listed:
-        if not isinstance(word, str):
-            raise OptionError(f"{name} must be a list of words, but it holds {word!r}")
-    return tuple(map(str, listed))
+    return tuple(check_words(name, [words] if isinstance(words, str) else words))
 
 
 def as_tuples(name: str, tuples: object) -> tuple[tuple[str, ...], ...]:
@@ -75,12 +63,10 @@ class Lookup:
 
     def spelling(self, word: str) -> str | None:
         """The word as written, or else in lower case, each also with `_` for spaces."""
-        for cased in (word, word.lower()):
-            for form in (cased, cased.replace(" ", "_")):
-                if form in self.vectors:
-                    return form
-        self.missing[word] = None
-        return None
+        found = find_spelling(self.vectors, word, word.replace(" ", "_"), word.lower(), word.lower().replace(" ", "_"))
+        if found is None:
+            self.missing[word] = None
+        return found
 
     def ids(self, spellings: Iterable[str]) -> Ids:
         return np.asarray(self.vectors.ids(list(spellings)), np.int64)

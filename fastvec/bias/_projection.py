@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 
 from fastvec._checks import check_float, check_int
 from fastvec.bias._lookup import Lookup, Words
-from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, as_basis, as_direction, coordinates, unit_rows
-from fastvec.vectors import Vectors
+from fastvec.vectors import NEGLIGIBLE, Floats, Ids, Vectors, as_basis, as_direction, coordinates, unit_rows
 
 Scored = list[tuple[str, float]]
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastvec._checks import check_int
-from fastvec._table import format_table
+from fastvec._io import format_table
 from fastvec.bias._lookup import Lookup, Words
-from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, unit_rows
-from fastvec.vectors import Vectors
+from fastvec.vectors import NEGLIGIBLE, Floats, Ids, Vectors, unit_rows
 
 PERMUTATIONS = 100_000
 _MAX_SUBSET_SUMS = 1 << 20  # For each half of the targets: enough for 20 words against 20.

@@ -5,71 +5,66 @@ from typing import Annotated
 
 import typer
 
+import fastvec
 from fastvec._checks import check_choice
-from fastvec._files import atomic_write, check_writable
+from fastvec._io import check_writable, write_file
+from fastvec.cli._arguments import Limit, Seed, VectorsFile, given
 from fastvec.cli._output import JsonFlag, show
 from fastvec.errors import OptionError
+from fastvec.formats import format_for
 
-_Vectors = Annotated[str, typer.Argument(metavar="VECTORS", help="A vector file, in any format.")]
 _Concept = Annotated[str, typer.Option(help="gender, race, religion, age, gender-published, or a TOML file.")]
-_Limit = Annotated[int | None, typer.Option(help="Read only the first words.")]
-_Seed = Annotated[int, typer.Option(help="The random seed.")]
 
 
 def audit(
-    vectors: _Vectors,
+    vectors: VectorsFile,
     concept: _Concept = "gender",
     after: Annotated[str | None, typer.Option(metavar="VECTORS", help="The same vectors, debiased.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also save as .html, .json or .txt.")] = None,
     sets: Annotated[list[str] | None, typer.Option("--set", help="A quality set's name or file; repeatable.")] = None,
-    limit: _Limit = None,
-    seed: _Seed = 0,
+    limit: Limit = None,
+    seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure bias, and what debiasing left of it."""
-    from fastvec import auditing, bias, load
-    from fastvec.auditing._report import check_destination
+    from fastvec.auditing import check_destination
 
     if output is not None:
         check_destination(output)
-    lists = bias.load_concept(concept)
-    debiased = None if after is None else load(after, limit=limit)
-    report = auditing.audit(load(vectors, limit=limit), lists, debiased, sets=sets or None, seed=seed)
+    lists = fastvec.bias.load_concept(concept)
+    debiased = None if after is None else fastvec.load(after, limit=limit)
+    report = fastvec.audit(fastvec.load(vectors, limit=limit), lists, debiased, sets=sets or None, seed=seed)
     if output is not None:
         report.save(output)
     show(as_json, report.to_dict(), report)
 
 
 def debias(
-    vectors: _Vectors,
+    vectors: VectorsFile,
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write; .safetensors keeps the record.")],
     method: Annotated[str, typer.Option(help="hard, inlp or leace.")] = "hard",
     concept: _Concept = "gender",
     grow: Annotated[bool, typer.Option("--grow", help="hard: find more definitional words by classifier.")] = False,
     rounds: Annotated[int | None, typer.Option(help="inlp: the most rounds (35).")] = None,
     format: Annotated[str | None, typer.Option(help="The output format, if not by suffix.")] = None,
-    limit: _Limit = None,
-    seed: _Seed = 0,
+    limit: Limit = None,
+    seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Remove a concept from vectors."""
-    from fastvec import bias, load
-    from fastvec.debias import hard, inlp, leace
-    from fastvec.formats._write import format_for
-
     check_choice("--method", method, ("hard", "inlp", "leace"))
     if (grow and method != "hard") or (rounds is not None and method != "inlp"):
         raise OptionError("--grow goes only with --method hard, and --rounds only with --method inlp")
     format_for(output, format)
     check_writable(output)
-    lists = bias.load_concept(concept)
-    before = load(vectors, limit=limit)
+    lists = fastvec.bias.load_concept(concept)
+    before = fastvec.load(vectors, limit=limit)
     if method == "hard":
-        result = hard(before, lists, grow=grow)
+        result = fastvec.debias.hard(before, lists, grow=grow)
     elif method == "inlp":
-        result = inlp(before, lists, seed=seed) if rounds is None else inlp(before, lists, seed=seed, rounds=rounds)
+        result = fastvec.debias.inlp(before, lists, seed=seed, **given(rounds=rounds))
     else:
-        result = leace(before, lists)
+        result = fastvec.debias.leace(before, lists)
     result.save(output, format)
     details = result._extras.debiasing[-1].details
     summary = f"{method} removed {details['rank']} of {result.dim} directions; wrote {len(result):,} words to {output}"
@@ -77,27 +72,24 @@ def debias(
 
 
 def plot(
-    vectors: _Vectors,
+    vectors: VectorsFile,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf figure, or an .html map.")],
     words: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...", help="By default the first words.")] = None,
     method: Annotated[str, typer.Option(help="tsne or pca.")] = "tsne",
-    limit: _Limit = None,
-    seed: _Seed = 0,
+    limit: Limit = None,
+    seed: Seed = 0,
 ) -> None:
     """Draw a map of words."""
-    from fastvec import load
-    from fastvec.plot import html_map, tsne
-
     suffix = check_choice("the output's suffix", output.suffix.lower(), (".png", ".svg", ".pdf", ".html"))
     check_choice("--method", method, ("tsne", "pca"))
     check_writable(output)
-    loaded = load(vectors, limit=limit)
+    loaded = fastvec.load(vectors, limit=limit)
     if suffix == ".html":
-        html_map(loaded, output, words or None, method=method, seed=seed)
+        fastvec.plot.html_map(loaded, output, words or None, method=method, seed=seed)
     else:
-        figure = tsne(loaded, words or None, method=method, seed=seed)
-        with atomic_write(output) as scratch:
-            figure.savefig(scratch, format=suffix[1:])
+        figure = fastvec.plot.tsne(loaded, words or None, method=method, seed=seed)
+        with write_file(output) as file:
+            figure.savefig(file, format=suffix[1:])
 
 
 def register(app: typer.Typer) -> None:

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from fastvec._table import printable
+import fastvec
+from fastvec._checks import check_int
+from fastvec._io import check_writable, is_archive, printable
+from fastvec.cli._arguments import Encoding, Limit, Member, VectorsFile
 from fastvec.cli._output import JsonFlag, show
-
-Member = Annotated[str | None, typer.Option(help="The file to read inside a zip.")]
-Encoding = Annotated[str, typer.Option(help="The encoding of the words in the vector file.")]
+from fastvec.formats import FOLDERS, format_for, read, write
 
 
 def register(app: typer.Typer) -> None:
@@ -25,19 +26,15 @@ def convert(
         typer.Option(help="For OUT: native, word2vec-text, glove, word2vec-binary, projector or model2vec."),
     ] = None,
     input_format: Annotated[str | None, typer.Option(help="For IN, if its content does not tell.")] = None,
-    limit: Annotated[int | None, typer.Option(help="Keep only the first words.")] = None,
+    limit: Limit = None,
     member: Member = None,
     encoding: Encoding = "utf-8",
     as_json: JsonFlag = False,
 ) -> None:
     """Save vectors in another format."""
-    from fastvec._files import check_writable
-    from fastvec.formats._read import read
-    from fastvec.formats._write import FOLDERS, format_for, write
-
     format = format_for(target, format)
     if format not in FOLDERS:
-        check_writable(os.path.expanduser(target))
+        check_writable(target)
     contents = read(source, format=input_format, limit=limit, encoding=encoding, member=member)
     write(contents, target, format)
     words, dim = contents.matrix.shape
@@ -46,7 +43,7 @@ def convert(
 
 
 def evaluate(
-    vectors: Annotated[str, typer.Argument(metavar="VECTORS", help="A vector file or URL.")],
+    vectors: VectorsFile,
     others: Annotated[
         list[str] | None,
         typer.Argument(
@@ -62,23 +59,16 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score vectors on word similarity and analogies."""
-    from fastvec._checks import check_int
-    from fastvec.evaluate._comparison import holds_vectors, score, side_by_side
-    from fastvec.evaluate._lookup import Lookup
-    from fastvec.evaluate._sets import NAMED, read_set
-    from fastvec.formats._source import compression_of
-    from fastvec.vectors import load
+    from fastvec.evaluate import NAMED, Lookup, holds_vectors, read_set, score, side_by_side
 
     check_int("top", top, 1)
     files, set_names = [vectors], list[str]()
     for argument in others or ():
-        (files if (member and compression_of(argument) == ".zip") or holds_vectors(argument) else set_names).append(
-            argument
-        )
+        (files if (member and is_archive(argument)) or holds_vectors(argument) else set_names).append(argument)
     sets, columns = None, []
     for file in files:
-        inside = member if compression_of(file.partition("?")[0]) == ".zip" else None
-        lookup = Lookup(load(file, encoding=encoding, member=inside), top, fold_case)
+        inside = member if is_archive(file) else None
+        lookup = Lookup(fastvec.load(file, encoding=encoding, member=inside), top, fold_case)
         sets = sets or [read_set(name, set_encoding) for name in set_names or NAMED]
         columns.append([{"vectors": file, **score(lookup, items)} for items in sets])
         del lookup  # Only one matrix is in memory at a time.

@@ -3,20 +3,19 @@
 import platform
 from typing import Annotated
 
+import numpy as np
 import typer
 
 import fastvec
-from fastvec._table import format_table
-from fastvec._threads import usable_cpus
+from fastvec._io import format_table
+from fastvec._kernels import isa
+from fastvec._parallel import usable_cpus
 from fastvec.cli._output import JsonFlag, show
 from fastvec.errors import FastvecError, FormatError
+from fastvec.formats import detect_format
 
 
 def _about_installation() -> dict[str, object]:
-    import numpy as np
-
-    from fastvec._kernels import isa
-
     return {
         "version": fastvec.__version__,
         "instruction_set": isa.current(),
@@ -28,8 +27,6 @@ def _about_installation() -> dict[str, object]:
 
 
 def _about_vectors(path: str) -> dict[str, object]:
-    from fastvec.formats._read import detect_format
-
     vectors = fastvec.load(path)
     extras = vectors._extras
     return {

@@ -7,12 +7,15 @@ from collections.abc import Sequence
 
 import typer
 
-from fastvec._table import printable
-from fastvec.cli import _bias, _files, _info, _query, _tasks, _train
+from fastvec._io import printable
 from fastvec.errors import FastvecError
+
+_GENSIM_FLAGS = {"--vector-size": "--dim", "--size": "--dim", "--workers": "--threads", "--iter": "--epochs"}
 
 
 def _build_app() -> typer.Typer:
+    from fastvec.cli import _bias, _files, _info, _query, _tasks, _train  # Here, so that a bad FASTVEC_ISA is one line.
+
     app = typer.Typer(
         help="Train, search, score, debias and transfer word vectors.", add_completion=False, rich_markup_mode=None
     )
@@ -28,11 +31,10 @@ def _say(kind: str, message: object) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    command = typer.main.get_command(_build_app())
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            return int(command.main(arguments, "fastvec", standalone_mode=False) or 0)
+            return int(typer.main.get_command(_build_app()).main(arguments, "fastvec", standalone_mode=False) or 0)
     except BrokenPipeError:  # The reader, such as `head`, has all it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -45,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if not hasattr(error, "format_message"):  # Typer does not export the base class of its usage errors.
             raise
         unknown = getattr(error, "option_name", "")
-        if arguments[0] == "train" and (ours := _train.GENSIM_FLAGS.get(unknown.replace("_", "-"))):
+        if arguments[0] == "train" and (ours := _GENSIM_FLAGS.get(unknown.replace("_", "-"))):
             _say("error", f"No such option: {unknown}; use {ours}")
         else:
             _say("error", " ".join(error.format_message().split()))

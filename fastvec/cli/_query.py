@@ -4,16 +4,14 @@ from typing import Annotated
 
 import typer
 
-from fastvec._table import format_table, printable
+import fastvec
+from fastvec._io import format_table, printable
+from fastvec.cli._arguments import Encoding, Limit, Member, VectorsFile
 from fastvec.cli._output import JsonFlag, show
 
-VectorsFile = Annotated[str, typer.Argument(metavar="VECTORS", help="A vector file of any format.")]
 TopN = Annotated[int, typer.Option("--topn", "-n", min=1, help="How many answers.")]
 Among = Annotated[int | None, typer.Option(min=1, help="Answer only from the first so many words.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Read only the first so many words.")]
 Format = Annotated[str | None, typer.Option(help="The file's format, if its content does not tell.")]
-Encoding = Annotated[str, typer.Option(help="The encoding of the file's words.")]
-Member = Annotated[str | None, typer.Option(help="The file to read inside a zip.")]
 
 Answers = list[tuple[str, float]]
 
@@ -38,9 +36,7 @@ def similar(
     as_json: JsonFlag = False,
 ) -> None:
     """Print the nearest neighbours of each word, by cosine."""
-    from fastvec.vectors import load
-
-    loaded = load(vectors, format=format, limit=limit, encoding=encoding, member=member)
+    loaded = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member)
     found = {word: loaded.most_similar(word, topn, among=among) for word in words}
     if len(found) == 1:
         text = _table(found[words[0]])
@@ -65,9 +61,7 @@ def analogy(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer "A is to B as C is to ?"."""
-    from fastvec.vectors import load
-
-    loaded = load(vectors, format=format, limit=limit, encoding=encoding, member=member)
+    loaded = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member)
     answers = loaded.analogy(a, b, c, topn, method=method, allow_inputs=allow_inputs, among=among)
     show(as_json, _records(answers), _table(answers))
 

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from fastvec._files import atomic_write, check_writable
-from fastvec._table import format_table
+import fastvec
+from fastvec._io import check_writable, format_table, open_file, read_text, write_file
+from fastvec.cli._arguments import Encoding, Seed, VectorsFile, given
 from fastvec.cli._output import JsonFlag, show
 from fastvec.errors import CorpusError, OptionError
 
 _LINES_AT_ONCE = 4096
 
-VectorsFile = Annotated[str, typer.Argument(metavar="VECTORS", help="Pretrained vectors, in any format.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model that `fit` saved.")]
 ModelOutput = Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")]
 CsvOutput = Annotated[Path | None, typer.Option("--output", "-o", help="Write the CSV here, not to standard output.")]
@@ -29,10 +29,8 @@ Compare = Annotated[
 ]
 Finetune = Annotated[bool, typer.Option("--finetune", help="Train the vectors too.")]
 Epochs = Annotated[int | None, typer.Option(help="The most passes over the data.")]
-Seed = Annotated[int, typer.Option(help="The seed of all random choices.")]
 Device = Annotated[str, typer.Option(help="A PyTorch device, such as cuda.")]
 Progress = Annotated[bool | None, typer.Option("--progress/--no-progress", help="By default, on at a terminal.")]
-Encoding = Annotated[str, typer.Option(help="The encoding of the data.")]
 TextColumn = Annotated[str, typer.Option(help="The column or key that holds the texts.")]
 TableFormat = Annotated[str | None, typer.Option(help="csv, tsv or jsonl; by default told by the suffix.")]
 Texts = Annotated[list[str] | None, typer.Option(help="A text to use instead of a file; may be repeated.")]
@@ -68,17 +66,14 @@ def sentiment_fit(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a classifier on a table of labelled texts."""
-    from fastvec import load, tasks
-    from fastvec.tasks._tables import spelled_as
-
     _check_output(output, vectors, table, test)
-    training = tasks.read_table(table, text_column, label_column, format=format, encoding=encoding)
+    training = fastvec.tasks.read_table(table, text_column, label_column, format=format, encoding=encoding)
     testing = None
     if test:
-        texts, labels = tasks.read_table(test, text_column, label_column, format=format, encoding=encoding)
-        testing = texts, spelled_as(labels, training[1])
-    options = _given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
-    model = tasks.SentimentClassifier(load(vectors), encoder, **options)
+        texts, labels = fastvec.tasks.read_table(test, text_column, label_column, format=format, encoding=encoding)
+        testing = texts, fastvec.tasks.spelled_as(labels, training[1])
+    options = given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
+    model = fastvec.tasks.SentimentClassifier(fastvec.load(vectors), encoder, **options)
     model, training, testing, data, lines = _fit(model, training, testing, compare, output)
     data["classes"] = {str(label): count for label, count in sorted(Counter(training[1]).items())}
     lines.insert(1, format_table([("label", "texts"), *data["classes"].items()]))
@@ -100,12 +95,10 @@ def sentiment_predict(
     as_json: JsonFlag = False,
 ) -> None:
     """Print each text with its label and that label's probability, as CSV."""
-    from fastvec import tasks
-
     source = _one_source(table, text)
     _check_output(output, model, table)
-    texts = text or tasks.read_table(source, text_column, None, format=format, encoding=encoding)[0]
-    classifier = tasks.SentimentClassifier.load(model, device=device)
+    texts = text or fastvec.tasks.read_table(source, text_column, None, format=format, encoding=encoding)[0]
+    classifier = fastvec.tasks.SentimentClassifier.load(model, device=device)
     classes, probabilities = classifier.classes_.tolist(), classifier.predict_proba(texts)
     rows = [(text, classes[p.argmax()], round(float(p.max()), 4)) for text, p in zip(texts, probabilities, strict=True)]
     _write_rows(("text", "label", "probability"), rows, output, as_json)
@@ -127,13 +120,11 @@ def entities_fit(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a tagger on a CoNLL file."""
-    from fastvec import load, tasks
-
     _check_output(output, vectors, conll, test)
-    training = tasks.read_conll(conll, tag_column=tag_column, encoding=encoding)
-    testing = test and tasks.read_conll(test, tag_column=tag_column, encoding=encoding)
-    options = _given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
-    model = tasks.EntityTagger(load(vectors), **options)
+    training = fastvec.tasks.read_conll(conll, tag_column=tag_column, encoding=encoding)
+    testing = test and fastvec.tasks.read_conll(test, tag_column=tag_column, encoding=encoding)
+    options = given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
+    model = fastvec.tasks.EntityTagger(fastvec.load(vectors), **options)
     model, _, testing, data, lines = _fit(model, training, testing, compare, output)
     if testing:
         report = model.evaluate(*testing)
@@ -152,22 +143,17 @@ def entities_predict(
     as_json: JsonFlag = False,
 ) -> None:
     """Print each entity with its line and its character offsets there, as CSV."""
-    from fastvec import tasks
-    from fastvec.tasks._lines import read_text
-
     source = _one_source(file, text)
     _check_output(output, model, file)
-    lines = text or read_text(source, encoding).split("\n")
-    tagger = tasks.EntityTagger.load(model, device=device)
+    if not (lines := text):
+        with open_file(source) as opened:
+            lines = read_text(opened, encoding).split("\n")
+    tagger = fastvec.tasks.EntityTagger.load(model, device=device)
     found = (
         row for i in range(0, len(lines), _LINES_AT_ONCE) for row in tagger._entities(lines[i : i + _LINES_AT_ONCE])
     )
     rows = [(n, e.start, e.end, e.type, e.text) for n, entities in enumerate(found, 1) for e in entities]
     _write_rows(("line", "start", "end", "type", "text"), rows, output, as_json)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _one_source(file: Path | None, texts: list[str] | None) -> Path:
@@ -188,8 +174,6 @@ def _fit(
     model: Any, training: Any, testing: Any, compare: bool, output: Path
 ) -> tuple[Any, Any, Any, dict[str, Any], list[str]]:
     """Train and save. Returns the model, the data it was trained and is to be tested on, and a report in two forms."""
-    from fastvec import tasks
-
     data: dict[str, Any] = {}
     lines = []
     if compare:
@@ -198,7 +182,7 @@ def _fit(
                 raise CorpusError("--compare holds out every fifth example, so it needs at least five, or --test")
             testing = [part[4::5] for part in training]
             training = [[row for i, row in enumerate(part) if i % 5 != 4] for part in training]
-        report = tasks.compare(model, training, testing)
+        report = fastvec.tasks.compare(model, training, testing)
         model = report.models["finetuned" if model.get_params()["finetune"] else "frozen"]
         data["comparison"] = {name: value for name, value in vars(report).items() if name != "models"}
         lines.append(str(report))
@@ -212,13 +196,11 @@ def _fit(
 
 
 def _write_rows(header: tuple[str, ...], rows: list[Any], output: Path | None, as_json: bool) -> None:
-    from fastvec.tasks._tables import as_csv
-
     if output is not None:
-        with atomic_write(output) as scratch:
-            scratch.write_text(as_csv([header, *rows]), "utf-8", "backslashreplace")
+        with write_file(output) as file:
+            file.write(fastvec.tasks.as_csv([header, *rows]).encode(errors="backslashreplace"))
     if as_json:
         show(True, [dict(zip(header, row, strict=True)) for row in rows], "")
     elif output is None:
         encoding = sys.stdout.encoding or "utf-8"
-        sys.stdout.write(as_csv([header, *rows]).encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.write(fastvec.tasks.as_csv([header, *rows]).encode(encoding, "backslashreplace").decode(encoding))

@@ -1,16 +1,19 @@
 """`fastvec train` and `fastvec demo`."""
 
+import sysconfig
 import time
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from fastvec._table import format_table, printable
+import fastvec
+from fastvec._io import check_writable, format_table, printable
+from fastvec._kernels import isa
+from fastvec._parallel import SOLO, MpiTeam
 from fastvec.cli._output import JsonFlag, show
 from fastvec.errors import OptionError
-
-GENSIM_FLAGS = {"--vector-size": "--dim", "--size": "--dim", "--workers": "--threads", "--iter": "--epochs"}
+from fastvec.formats import format_for
 
 
 def _option(text: str, *names: str) -> Any:
@@ -72,11 +75,7 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Train word vectors on text."""
-    from fastvec._files import check_writable
-    from fastvec._team import SOLO, MpiTeam
-    from fastvec.formats._write import format_for
-    from fastvec.models._api import create_model, load_model
-    from fastvec.vectors import load
+    from fastvec.models import create_model, load_model
 
     own = ("corpus", "output", "model", "save_model", "update", "format", "as_json")
     options = {name: value for name, value in context.params.items() if value is not None and name not in own}
@@ -94,7 +93,7 @@ def train(
             for path in filter(None, (output, save_model)):
                 check_writable(path)
         if initial:
-            options["initial"] = load(initial)
+            options["initial"] = fastvec.load(initial)
         sources = corpus[0] if len(corpus) == 1 else [Path(source) for source in corpus]
         if update:
             trained = load_model(update).update(sources, **options)
@@ -134,18 +133,13 @@ def _check_outside(corpus: list[str], files: list[Path | None]) -> None:
 
 def demo(as_json: JsonFlag = False) -> None:
     """Train on the text of Python's standard library, and show some neighbours."""
-    import sysconfig
-
-    from fastvec._kernels import isa
-    from fastvec.models import SkipGram
-
     library = Path(sysconfig.get_path("stdlib"))
     skipped = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}
     folders = [path for path in sorted(library.iterdir()) if path.name not in skipped]
     found = [*library.glob("*.py"), *(path for folder in folders for path in folder.rglob("*.py"))]
     files = sorted(path for path in found if skipped.isdisjoint(path.relative_to(library).parts))
     started = time.perf_counter()
-    model = SkipGram(tokenizer="words", errors="replace", epochs=10).fit(files)
+    model = fastvec.SkipGram(tokenizer="words", errors="replace", epochs=10).fit(files)
     seconds, vectors = time.perf_counter() - started, model.vectors
     speed = sum(epoch.words for epoch in model.history) / sum(epoch.seconds for epoch in model.history)
     words = [word for word in ("file", "socket", "thread", "integer", "month", "error") if word in vectors]

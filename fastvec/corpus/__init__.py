@@ -1,3 +1,25 @@
-"""Text to token ids: sources, tokenizers, vocabulary, phrases and co-occurrence."""
+"""Sources of text to ids on disk, and co-occurrence."""
+
+import sys
+
+from fastvec import _text
+from fastvec.corpus._cooccurrence import (
+    ENTRY,
+    WEIGHTINGS,
+    Cooccurrence,
+    Grid,
+    Rows,
+    SparseRows,
+    cooccurrence,
+    count_windows,
+    lost_tokenizer,
+    split,
+)
+from fastvec.corpus._encode import LINE_END, EncodedCorpus, encode
+from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._scratch import ScratchFile
+from fastvec.corpus._sources import Corpus
 
 __all__: list[str] = []
+
+sys.modules[f"{__name__}._phrases"] = sys.modules[f"{__name__}._subwords"] = _text  # Released pickles name these.

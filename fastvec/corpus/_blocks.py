@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from fastvec._kernels.tokens import pack_tokens
+from fastvec._kernels.text import pack_tokens
 from fastvec.errors import CorpusError
 
 BLOCK_BYTES = 1 << 18

@@ -6,13 +6,11 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.idstream import PhraseJoiner, pair_keys
-from fastvec._kernels.wordtable import WordTable
-from fastvec._team import Team
+from fastvec._kernels.text import PhraseJoiner, WordTable, pair_keys
+from fastvec._parallel import Team, map_in_order
+from fastvec._text import DELIMITER, Phrases
 from fastvec.corpus._draft import Draft
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._phrases import DELIMITER, Phrases
-from fastvec.corpus._pipeline import map_in_order
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._tally import tally
 from fastvec.corpus._vocabulary import take_census

@@ -6,12 +6,10 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.idstream import fill_and_count
-from fastvec._kernels.tokens import fold_words
-from fastvec._kernels.wordtable import WordTable
+from fastvec._kernels.text import WordTable, fill_and_count, fold_words
+from fastvec._parallel import map_in_order
 from fastvec.corpus._blocks import Block
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._pipeline import map_in_order
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._tally import is_full
 from fastvec.corpus._wordlist import WordList

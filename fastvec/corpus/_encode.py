@@ -10,15 +10,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.idstream import renumber
-from fastvec._progress import progress_bar
-from fastvec._store import pack_words
-from fastvec._team import SOLO, Team
+from fastvec._io import pack_words, progress_bar
+from fastvec._kernels.text import renumber
+from fastvec._parallel import SOLO, Team, map_in_order
+from fastvec._text import Phrases
 from fastvec.corpus._collocations import join_phrases, learn_phrases
 from fastvec.corpus._draft import Draft, write_draft
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._phrases import Phrases
-from fastvec.corpus._pipeline import map_in_order
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._sources import Corpus, read_blocks
 from fastvec.corpus._vocabulary import choose_vocabulary
@@ -86,16 +84,8 @@ def encode(
         vocabulary = choose_vocabulary(draft, known or {}, options, team)
         _write_final_ids(draft, vocabulary, options.thread_count)
         tokenizer = None if callable(options.tokenizer) else options.tokenizer
-        encoded = EncodedCorpus(
-            vocabulary.decode(),
-            vocabulary.counts,
-            id_file.map(np.uint32),
-            raw_tokens,
-            phrases,
-            tokenizer,
-            id_file,
-            team,
-        )
+        words, ids = vocabulary.decode(), id_file.map(np.uint32)
+        encoded = EncodedCorpus(words, vocabulary.counts, ids, raw_tokens, phrases, tokenizer, id_file, team)
         on_failure.pop_all()
     return encoded
 

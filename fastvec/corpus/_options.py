@@ -1,21 +1,20 @@
 """The options of everything that reads a corpus."""
 
 import codecs
-import io
 import os
 from dataclasses import dataclass
 
-from fastvec._checks import MAX_THREADS, check_flag, check_int, parse_bytes
-from fastvec._files import StrPath
-from fastvec._threads import usable_cpus
-from fastvec.corpus._tokenizers import Tokenizer, resolve_tokenizer
+from fastvec._checks import MAX_THREADS, Options, check_flag, check_int, parse_bytes
+from fastvec._io import StrPath, check_encoding
+from fastvec._parallel import usable_cpus
+from fastvec._text import Tokenizer, resolve_tokenizer
 from fastvec.errors import OptionError
 
 MIN_MEMORY_BYTES = 16_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusOptions:
+class CorpusOptions(Options):
     """How text becomes words, and what may be spent on it."""
 
     min_count: int = 5
@@ -30,26 +29,20 @@ class CorpusOptions:
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        plain: dict[str, object] = {
-            "min_count": check_int("min_count", self.min_count, 1, 2**62),
-            "phrases": check_flag("phrases", self.phrases),
-        }
-        if self.max_vocab is not None:
-            plain["max_vocab"] = check_int("max_vocab", self.max_vocab, 1)
-        if self.threads is not None:
-            plain["threads"] = check_int("threads", self.threads, 1, MAX_THREADS)
-        if self.progress is not None:
-            plain["progress"] = check_flag("progress", self.progress)
-        if not isinstance(self.memory, str):
-            plain["memory"] = self.memory_bytes
+        self._set(
+            min_count=check_int("min_count", self.min_count, 1, 2**62),
+            max_vocab=None if self.max_vocab is None else check_int("max_vocab", self.max_vocab, 1),
+            phrases=check_flag("phrases", self.phrases),
+            memory=self.memory if isinstance(self.memory, str) else self.memory_bytes,
+            threads=None if self.threads is None else check_int("threads", self.threads, 1, MAX_THREADS),
+            progress=None if self.progress is None else check_flag("progress", self.progress),
+        )
         if self.memory_bytes < MIN_MEMORY_BYTES:
             raise OptionError(f"memory must be at least '16MB', not {self.memory!r}")
         if not isinstance(self.temp_dir, str | os.PathLike | None):
             raise OptionError(f"temp_dir must be the path of a folder, not {self.temp_dir!r}")
         resolve_tokenizer(self.tokenizer)
         _check_codec(self.encoding, self.errors)
-        for name, value in plain.items():
-            object.__setattr__(self, name, value)
 
     @property
     def memory_bytes(self) -> int:
@@ -66,11 +59,7 @@ class CorpusOptions:
 
 
 def _check_codec(encoding: str, errors: str) -> None:
-    try:
-        codecs.lookup(encoding)
-        io.TextIOWrapper(io.BytesIO(), encoding)  # Refuses codecs that do not give text, such as "hex".
-    except (LookupError, TypeError, ValueError):
-        raise OptionError(f"encoding must be a text encoding such as 'utf-8' or 'cp1252', not {encoding!r}") from None
+    check_encoding(encoding)
     try:
         codecs.lookup_error(errors)(UnicodeDecodeError("utf-8", b"\xff", 0, 1, "a trial"))
     except UnicodeDecodeError:

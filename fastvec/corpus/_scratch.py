@@ -1,7 +1,10 @@
 """Temporary files that have no name, so that nothing is left however the process ends."""
 
 import mmap
+import os
 import tempfile
+import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -9,9 +12,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastvec._files import StrPath
+from fastvec._io import StrPath
 from fastvec.corpus._wordlist import WordList
 from fastvec.errors import FileError
+
+_COPY_BYTES = 1 << 21
 
 
 class ScratchFile:
@@ -20,8 +25,10 @@ class ScratchFile:
     def __init__(self, folder: StrPath | None) -> None:
         self._folder = folder
         self.size = 0
+        self._lock = threading.Lock()
         with self._explained():
             self._file = tempfile.TemporaryFile(buffering=0, prefix="fastvec-", dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -43,19 +50,31 @@ class ScratchFile:
                 rest = rest[self._file.write(rest[: 1 << 24]) :]
         self.size = max(self.size, position + values.nbytes)
 
-    def append(self, values: NDArray[Any]) -> None:
-        self.write(self.size, values)
+    def append(self, values: NDArray[Any]) -> int:
+        """Returns where they start. Any number of threads may append at once."""
+        with self._lock:
+            self.write(start := self.size, values.reshape(-1))
+        return start
 
     def read(self, position: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
-        values = np.empty(count, dtype)
-        rest = values.view(np.uint8).data
+        return self.read_into(position, np.empty(count, dtype))
+
+    def read_into(self, position: int, out: NDArray[Any]) -> NDArray[Any]:
+        """Any number of threads may read at once."""
+        rest = out.reshape(-1).view(np.uint8).data
         with self._explained():
-            self._file.seek(position)
             while rest:
-                if not (filled := self._file.readinto(rest[: 1 << 24])):
+                if not (filled := self._read_at(position, rest[: 1 << 24])):
                     raise OSError("a file ended early")
-                rest = rest[filled:]
-        return values
+                rest, position = rest[filled:], position + filled
+        return out
+
+    def _read_at(self, position: int, out: memoryview) -> int:
+        if hasattr(os, "preadv"):
+            return os.preadv(self._file.fileno(), [out], position)
+        with self._lock:
+            self._file.seek(position)
+            return self._file.readinto(out)
 
     def append_words(self, words: WordList) -> None:
         for values in np.array([len(words), len(words.text)], np.int64), words.offsets, words.counts, words.text:
@@ -89,3 +108,15 @@ class ScratchFile:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def copy_mapped(source: NDArray[Any], out: NDArray[Any]) -> None:
+    """Copy from an array that maps a file, handing its pages back as they are passed."""
+    owner: Any = source
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.obj if isinstance(owner, memoryview) else owner.base
+    step = _COPY_BYTES // source.itemsize
+    for start in range(0, len(source), step):
+        out[start : start + step] = source[start : start + step]
+        if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            owner.madvise(mmap.MADV_DONTNEED)

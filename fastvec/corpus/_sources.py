@@ -4,15 +4,14 @@ import os
 import stat
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from itertools import chain, groupby, islice
-from pathlib import Path
 from typing import Any
 
-from fastvec._files import StrPath
-from fastvec._team import Team
+from fastvec._io import StrPath, open_file
+from fastvec._parallel import Team
+from fastvec._text import resolve_tokenizer
 from fastvec.corpus._blocks import BLOCK_BYTES, Block, not_unicode, packed_blocks, text_blocks, tokenized_lines
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._textfiles import STANDARD_INPUT, TextFile, read_files, reading
-from fastvec.corpus._tokenizers import resolve_tokenizer
+from fastvec.corpus._textfiles import TextFile, read_files, reading
 from fastvec.errors import CorpusError
 
 Corpus = StrPath | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Iterable[str]]
@@ -23,7 +22,8 @@ _KINDS = "a corpus is a path, a list of Path, or an iterable of lines of text or
 def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator[Block, None, None]:
     """This rank's share of the corpus, in order."""
     if isinstance(corpus, str | os.PathLike):
-        corpus = [_path(corpus)]
+        yield from _from_text(read_files(list(_files_at(_path(corpus))), options, team), options)
+        return
     iterable = isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__")
     if not iterable or isinstance(corpus, bytes | bytearray | Mapping):
         raise CorpusError(f"{_KINDS}, not {type(corpus).__name__}")
@@ -87,30 +87,31 @@ def _utf8(text: str) -> bytes:
         raise not_unicode(cause) from None
 
 
-def _path(item: object) -> Path:
+def _path(item: object) -> str:
     if not isinstance(item, str | os.PathLike):
         raise CorpusError(f"a corpus that begins with a path must hold only paths, but it has {item!r:.60}")
     name = os.fsdecode(item)
-    if not name or (("\n" in name or len(name) > 255) and not os.path.exists(name)):
+    if not name or "://" not in name[:16] and (("\n" in name or len(name) > 255) and not os.path.exists(name)):
         with reading(f"{name[:60]!r} (a str is a path; pass text as a list of lines)"):
             raise FileNotFoundError
-    return Path(os.path.expanduser(name))
+    return os.path.expanduser(name)
 
 
-def _files_at(path: Path, above: tuple[Path, ...] = ()) -> Iterator[TextFile]:
+def _files_at(path: str, above: tuple[str, ...] = ()) -> Iterator[TextFile]:
     """The file itself, or the visible files under a folder, by name. `above` are the folders on the way."""
-    if path == STANDARD_INPUT and not above:
+    if not above and (path == "-" or not os.path.exists(path)):
+        if "://" not in path:
+            with reading(path), open_file(path):  # A missing file should not wait for those before it.
+                pass
         yield TextFile(path, None)
         return
     with reading(path):
-        status = path.stat()
+        status = os.stat(path)
         names = sorted(os.listdir(path)) if stat.S_ISDIR(status.st_mode) else None
     if names is None:
-        if stat.S_ISREG(status.st_mode):
-            yield TextFile(path.absolute() if path == STANDARD_INPUT else path, status.st_size)
-        elif not above:
-            yield TextFile(path, None)
-    elif (folder := path.resolve()) not in above:  # A link back up leads only to files that are read anyway.
+        if stat.S_ISREG(status.st_mode) or not above:
+            yield TextFile(path, status.st_size if stat.S_ISREG(status.st_mode) else None)
+    elif (folder := os.path.realpath(path)) not in above:  # A link back up leads only to files that are read anyway.
         for name in names:
             if not name.startswith("."):
-                yield from _files_at(path / name, (*above, folder))
+                yield from _files_at(os.path.join(path, name), (*above, folder))

@@ -3,10 +3,9 @@
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 
-from fastvec._files import StrPath
-from fastvec._kernels.idstream import add_counts
-from fastvec._kernels.wordtable import WordTable
-from fastvec._team import Team
+from fastvec._io import StrPath
+from fastvec._kernels.text import WordTable, add_counts
+from fastvec._parallel import Team
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._wordlist import WordList
 

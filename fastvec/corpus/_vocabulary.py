@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastvec._team import Team
+from fastvec._parallel import Team
 from fastvec.corpus._draft import Draft
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._tally import tally

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.wordlists import decode_words, rank_words, take_words
-from fastvec._kernels.wordtable import WordTable, hash_words
+from fastvec._kernels.text import WordTable, decode_words, hash_words, rank_words, take_words
 
 MISSING = 0xFFFFFFFF  # The id of a word that a table lacks.
 PIECE_WORDS = 1 << 15

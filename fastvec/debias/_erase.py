@@ -6,18 +6,24 @@ import numpy as np
 from sklearn.base import clone
 
 from fastvec._checks import check_int
-from fastvec._files import StrPath
-from fastvec._store import open_store
-from fastvec.bias._concept import Concept, ConceptLike, load_concept
-from fastvec.bias._located import WORDS_PER_SIDE, LocatedConcept, split_side
-from fastvec.bias._lookup import Lookup, Words, as_words, check_vectors
-from fastvec.bias._rows import unit_rows
+from fastvec._io import StrPath, open_store
+from fastvec.bias import (
+    WORDS_PER_SIDE,
+    Concept,
+    ConceptLike,
+    LocatedConcept,
+    Lookup,
+    Words,
+    as_words,
+    load_concept,
+    split_side,
+)
 from fastvec.debias._eraser import FORMAT_VERSION, KIND, Eraser
 from fastvec.debias._inlp import INLP
 from fastvec.debias._leace import LEACE
 from fastvec.debias._removal import debiased
 from fastvec.errors import OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import Vectors, check_vectors, unit_rows
 
 _SomeEraser = TypeVar("_SomeEraser", bound=Eraser)
 _FEWEST_PER_SIDE = 5

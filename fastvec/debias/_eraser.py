@@ -11,11 +11,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from fastvec._files import StrPath
-from fastvec._store import Arrays, pack_words, save_store, unpack_words
-from fastvec.bias._rows import Floats, Ids
+from fastvec._io import Arrays, StrPath, pack_words, save_store, unpack_words
 from fastvec.debias._removal import Removal
 from fastvec.errors import OptionError, TrainingError
+from fastvec.vectors import Floats, Ids
 
 KIND = "eraser"
 FORMAT_VERSION = 1

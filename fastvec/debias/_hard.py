@@ -6,15 +6,11 @@ from collections import Counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec._checks import check_flag
-from fastvec.bias._concept import ConceptLike, load_concept
-from fastvec.bias._definitional import grow_seed
-from fastvec.bias._located import LocatedConcept
-from fastvec.bias._lookup import Lookup, Tuples, Words, name_some
-from fastvec.bias._rows import NEGLIGIBLE, Floats, Ids, as_basis, blocks, lengths, unit_rows
+from fastvec._checks import check_flag, row_blocks
+from fastvec.bias import ConceptLike, LocatedConcept, Lookup, Tuples, Words, grow_seed, load_concept, name_some
 from fastvec.debias._removal import Removal, debiased
 from fastvec.errors import FastvecWarning, OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import NEGLIGIBLE, Floats, Ids, Vectors, as_basis, lengths, unit_rows
 
 
 def _removal(basis: Floats) -> Removal:
@@ -24,7 +20,7 @@ def _removal(basis: Floats) -> Removal:
 
 
 def _restore(matrix: Floats, original: Floats, ids: Ids) -> None:
-    for span in blocks(matrix[: len(ids)]):
+    for span in row_blocks(matrix[: len(ids)]):
         matrix[ids[span]] = original[ids[span]]
 
 

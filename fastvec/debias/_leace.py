@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec.bias._rows import blocks
+from fastvec._checks import row_blocks
 from fastvec.debias._eraser import Eraser
 from fastvec.debias._removal import Removal
 from fastvec.errors import FastvecWarning
@@ -27,7 +27,7 @@ class LEACE(Eraser):
         count, dim = matrix.shape
         mean = matrix.mean(axis=0, dtype=np.float64)
         covariance, class_sums = np.zeros((dim, dim)), np.zeros((len(self.classes_), dim))
-        for span in blocks(matrix):
+        for span in row_blocks(matrix):
             centred = matrix[span] - mean
             covariance += centred.T @ centred
             np.add.at(class_sums, labels[span], centred)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastvec.bias._rows import NEGLIGIBLE, Floats, blocks, lengths
-from fastvec.formats._contents import Debiasing
-from fastvec.vectors import Vectors
+from fastvec._checks import row_blocks
+from fastvec.formats import Debiasing
+from fastvec.vectors import NEGLIGIBLE, Floats, Vectors, lengths
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Removal:
         result = np.empty(matrix.shape, matrix.dtype)
         read, write = self.read.T.astype(matrix.dtype), self.write.astype(matrix.dtype)
         shift = self.read @ self.mean
-        for span in blocks(matrix):
+        for span in row_blocks(matrix):
             rows, mapped = matrix[span], result[span]
             amounts = rows @ read
             if on_unit_rows:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._files import StrPath
-from fastvec._table import format_table
+from fastvec._io import StrPath, format_table
 from fastvec.errors import OptionError
 from fastvec.evaluate._lookup import TOP, Lookup
 from fastvec.evaluate._sets import Questions, read_questions

@@ -1,40 +1,30 @@
 """Several vector files on several sets, side by side."""
 
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
-from fastvec._table import format_table
+from fastvec._io import format_table
 from fastvec.errors import MissingFileError
 from fastvec.evaluate._analogies import AnalogyResult, answer
 from fastvec.evaluate._lookup import Lookup
 from fastvec.evaluate._sets import NAMED, Pairs, Questions
 from fastvec.evaluate._similarity import correlate
-from fastvec.formats import _text_layout as layout
-from fastvec.formats._rows import parse_header
-from fastvec.formats._source import open_source
+from fastvec.formats import looks_like_vectors
 
 Record = dict[str, Any]
 
 
 def holds_vectors(argument: str) -> bool:
-    """Whether a name or a file is vectors rather than a set, whose lines start with two words."""
+    """Whether a name or a file is vectors rather than a set."""
     if argument in NAMED:
         return False
     if os.path.exists(argument) and not os.path.isfile(argument):  # Looking into a pipe would use up its start.
         return False
     try:
-        with open_source(argument) as source:
-            head = bytes(source.data)
+        return looks_like_vectors(argument)
     except MissingFileError as cause:
         raise MissingFileError(f"{argument} is neither a file nor a named set ({', '.join(NAMED)})") from cause
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return False
-    lines = layout.first_lines(head.removeprefix(layout.BOM), source.at_end)
-    if re.search(rb"[\0-\x08]", head) or (lines and parse_header(lines[0])):
-        return True
-    return 2 * sum(layout.ends_in_numbers(line, len(layout.fields(line)) - 1) for line in lines) > len(lines)
 
 
 def score(lookup: Lookup, items: Pairs | Questions) -> Record:

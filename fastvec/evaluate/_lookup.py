@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastvec._checks import check_flag, check_int
 from fastvec.errors import OptionError
-from fastvec.vectors import Vectors
+from fastvec.vectors import Vectors, check_vectors, unit_rows
 
 TOP = 300_000
 
@@ -17,8 +17,7 @@ class Lookup:
     """The first `top` words. Of those that differ only in case, the first, the most frequent, stands for all."""
 
     def __init__(self, vectors: Vectors, top: int | None, fold_case: bool) -> None:
-        if not isinstance(vectors, Vectors):
-            raise OptionError(f"expected Vectors, such as fastvec.load returns, not {type(vectors).__name__}")
+        check_vectors(vectors)
         self.vectors = vectors
         self.size = len(vectors) if top is None else min(check_int("top", top, 1), len(vectors))
         self._fold = str.casefold if check_flag("fold_case", fold_case) else str
@@ -38,8 +37,6 @@ class Lookup:
 
     def units(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
         """The rows at length 1; zero rows stay zero."""
-        values = self.vectors.matrix[rows].astype(np.float64)
-        lengths = np.linalg.norm(values, axis=-1, keepdims=True)
-        if not np.isfinite(lengths).all():
+        if not np.isfinite(values := self.vectors.matrix[rows]).all():
             raise OptionError("the vectors hold NaN or infinity; their file is damaged")
-        return values / np.where(lengths > 0, lengths, 1)
+        return unit_rows(values)

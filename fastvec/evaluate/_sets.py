@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastvec import datasets
-from fastvec._files import StrPath
+from fastvec._io import StrPath, open_file, read_text
 from fastvec.errors import FormatError, MissingFileError, OptionError
-from fastvec.formats._read import check_encoding
-from fastvec.formats._source import open_source
 
 NAMED = ("wordsim353", "simlex999", "google")
 MAX_SET_BYTES = 64_000_000
@@ -60,31 +58,16 @@ def read_set(source: StrPath, encoding: str = "utf-8") -> Pairs | Questions:
 def _read_lines(source: StrPath, encoding: str) -> tuple[str, str, list[tuple[int, str]]]:
     """The set's short name, its file's name, and its numbered lines without blanks and comments."""
     named = isinstance(source, str) and source in NAMED
-    encoding = "utf-8" if named else check_encoding(encoding)
     if not isinstance(source, str | os.PathLike):
         raise OptionError(f"a set is one of {', '.join(NAMED)}, or a path, not {type(source).__name__}")
-    data = bytearray()
     try:
-        with open_source(datasets.path(str(source)) if named else source) as file:
-            for block in file.blocks():
-                data += block
-                if len(data) > MAX_SET_BYTES:
-                    raise FormatError(
-                        f"{file.name} is over {MAX_SET_BYTES // 10**6} MB, too large for an evaluation set"
-                    )
+        with open_file(datasets.path(str(source)) if named else source) as file:
+            text = read_text(file, "utf-8" if named else encoding, limit=MAX_SET_BYTES).lstrip("\ufeff")
     except MissingFileError as cause:
         raise MissingFileError(f"{source} is neither a file nor a named set ({', '.join(NAMED)})") from cause
-    cure = "save it as UTF-8 text, or pass its encoding, such as encoding='cp1252' or 'utf-16'"
-    try:
-        text = data.decode(encoding).lstrip("\ufeff")
-    except UnicodeDecodeError as cause:
-        line = data.count(b"\n", 0, cause.start) + 1
-        raise FormatError(f"{file.name}, line {line}: not valid {encoding}; {cure}") from cause
-    if "\0" in text:
-        raise FormatError(f"{file.name} has NUL bytes, so it is not {encoding} text; {cure}")
     # Spreadsheets write empty rows as bare separators, quote comments, and may announce their separator.
     ignored = re.compile(r"""[ \t,;"\x1a]*$|[ \t]*"?#|sep=.$""")
-    lines = [(i, line) for i, line in enumerate(re.split(r"\r*\n|\r", text), 1) if not ignored.match(line)]
+    lines = [(i, line) for i, line in enumerate(text.split("\n"), 1) if not ignored.match(line)]
     if not lines:
         raise FormatError(f"{file.name} is empty, apart from any comments")
     return str(source) if named else Path(file.name).name, file.name, lines

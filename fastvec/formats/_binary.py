@@ -5,10 +5,11 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels import rows as kernel
+from fastvec._checks import first_not_finite
+from fastvec._kernels import formats as kernel
 from fastvec.errors import FormatError
 from fastvec.formats._contents import Contents
-from fastvec.formats._rows import Rows, check_dim, check_room, first_not_finite, parse_header
+from fastvec.formats._rows import Rows, check_dim, check_room, parse_header
 from fastvec.formats._source import Source
 from fastvec.formats._words import encode_words
 

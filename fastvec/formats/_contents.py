@@ -1,17 +1,13 @@
 """What a vector file holds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from fastvec.corpus._phrases import Phrases
-    from fastvec.corpus._subwords import Subwords
+from fastvec._text import Phrases, Subwords
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,12 @@
 
 import re
 
+from fastvec._io import StrPath
 from fastvec.errors import FormatError
 from fastvec.formats import _text_layout as layout
 from fastvec.formats._native import is_native
 from fastvec.formats._rows import parse_header
-from fastvec.formats._source import Source
+from fastvec.formats._source import Source, open_source
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _CONTROL = rb"[\x00-\x08\x0e-\x19\x1b-\x1f]"
@@ -26,8 +27,8 @@ _FOREIGN = [
     (rb"BZh[1-9]1AY", "bzip2 data; give its name the suffix .bz2, or unpack it"),
     (rb"\xfd7zXZ", "xz data; give its name the suffix .xz, or unpack it"),
     (rb"PK\x03\x04", "a zip archive; give its name the suffix .zip, or unpack it"),
-    (rb"\x28\xb5\x2f\xfd", "Zstandard data; unpack it first"),
-    (rb"(?s).{257}ustar", "a tar archive; unpack it first"),
+    (rb"\x28\xb5\x2f\xfd", "Zstandard data; give its name the suffix .zst, or unpack it"),
+    (rb"(?s).{257}ustar", "a tar archive; give its name the suffix .tar, or unpack it"),
     (rb"\x93NUMPY", "a NumPy array, which has no words; use fastvec.Vectors(words, numpy.load(path))"),
     (rb"\xff\xfe\0\0|\0\0\xfe\xff", "UTF-32 text; pass encoding='utf-32', or save it as UTF-8"),
     (rb"\xff\xfe|\xfe\xff", "UTF-16 text; pass encoding='utf-16', or save it as UTF-8"),
@@ -70,3 +71,15 @@ def _looks_binary(body: bytes, dim: int) -> bool:
         return True
     # A few floats can all be printable. Their last byte, the exponent, is a digit only below 0.001.
     return dim < 16 and bool(re.fullmatch(rb"(?s)(?:[^ \n]++ (?:...[^\d\s.]){%d}\n?+)++" % dim, body))
+
+
+def looks_like_vectors(path: StrPath) -> bool:
+    """Whether a file holds vectors rather than lines that start with two words."""
+    with open_source(path) as source:
+        head = bytes(source.data)
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return False
+    lines = layout.first_lines(head.removeprefix(layout.BOM), source.at_end)
+    if re.search(rb"[\0-\x08]", head) or (lines and parse_header(lines[0])):
+        return True
+    return 2 * sum(layout.ends_in_numbers(line, len(layout.fields(line)) - 1) for line in lines) > len(lines)

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec.corpus._subwords import Subwords, ngram_buckets
+from fastvec._checks import first_not_finite
+from fastvec._text import Subwords, ngram_buckets
 from fastvec.errors import FormatError
 from fastvec.formats._contents import Contents, Extras
-from fastvec.formats._rows import MAX_DIM, Rows, first_not_finite
+from fastvec.formats._rows import MAX_DIM, Rows
 from fastvec.formats._source import Source
 
 MAGIC = 793712314

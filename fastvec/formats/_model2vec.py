@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastvec._io import write_tensors
 from fastvec.formats._contents import Contents
 from fastvec.formats._words import encode_words
 
@@ -33,9 +33,10 @@ def model2vec_files(contents: Contents) -> dict[str, Callable[[BinaryIO], object
         "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": unknown},
     }
     dim = contents.matrix.shape[1]
+    rows = [contents.matrix, np.zeros((1, dim), np.float32)]  # The last is for unknown words.
     config = {"model_type": "model2vec", "architectures": ["StaticModel"], "hidden_dim": dim, "normalize": False}
     return {
-        "model.safetensors": lambda file: _write_embeddings(contents.matrix, file),
+        "model.safetensors": lambda file: write_tensors(file, {"embeddings": rows}, {}),
         "tokenizer.json": lambda file: file.write(json.dumps(tokenizer, ensure_ascii=False).encode()),
         "config.json": lambda file: file.write(json.dumps(config, indent=2).encode() + b"\n"),
     }
@@ -50,14 +51,3 @@ def _splitting(contents: Contents) -> dict[str, Any]:
         "normalizer": {"type": "Lowercase"} if lower else None,
         "pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": True},
     }
-
-
-def _write_embeddings(matrix: NDArray[np.float32], file: BinaryIO) -> None:
-    """The matrix and a zero row, streamed, where the safetensors library would hold two copies."""
-    rows, dim = len(matrix) + 1, matrix.shape[1]
-    entry = {"dtype": "F32", "shape": [rows, dim], "data_offsets": [0, 4 * rows * dim]}
-    header = json.dumps({"embeddings": entry}).encode()
-    header += b" " * (-len(header) % 8)
-    file.write(len(header).to_bytes(8, "little") + header)
-    file.writelines(matrix[start : start + 4096].tobytes() for start in range(0, len(matrix), 4096))
-    file.write(bytes(4 * dim))

@@ -4,15 +4,13 @@ Tensors: matrix, words, and where they exist counts, phrases, ngrams, ngram_buck
 debiasing.i.words, debiasing.i.projection and debiasing.i.offset.
 """
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._store import Arrays, open_store, pack_words, unpack_words, write_store
+from fastvec._io import Arrays, pack_words, read_store, unpack_words, write_store
+from fastvec._text import Phrases, Subwords
 from fastvec.formats._contents import Contents, Debiasing, Extras
 from fastvec.formats._packed_words import PackedWords
 from fastvec.formats._source import Source
@@ -54,31 +52,12 @@ def is_native(source: Source) -> bool:
 
 
 def read_native(source: Source, limit: int | None) -> Contents:
-    with _local_file(source) as path, open_store(path, KIND, VERSION, source.name) as (metadata, arrays):
-        if source.path is None:  # The temporary file is about to go.
-            for name in arrays:
-                arrays[name] = arrays[name].copy()
+    with read_store(source.file.mapped(bytes(source.data)), source.name, KIND, VERSION) as (metadata, arrays):
         contents = unpack_contents(metadata, arrays, source.name)
     if limit is None or limit >= len(contents.words):
         return contents
     counts = None if contents.counts is None else contents.counts[:limit]
-    return Contents(
-        PackedWords(arrays["words"], source.name).first(limit), contents.matrix[:limit], counts, contents.extras
-    )
-
-
-@contextmanager
-def _local_file(source: Source) -> Iterator[str]:
-    if source.path is not None:
-        yield source.path
-        return
-    import tempfile
-
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = os.path.join(folder, "vectors.safetensors")
-        with open(path, "wb") as file:
-            file.writelines(source.blocks())
-        yield path
+    return Contents(contents.words[:limit], contents.matrix[:limit], counts, contents.extras)
 
 
 def unpack_contents(metadata: dict[str, Any], arrays: Arrays, name: str) -> Contents:
@@ -91,8 +70,6 @@ def unpack_contents(metadata: dict[str, Any], arrays: Arrays, name: str) -> Cont
         raise TypeError("the tokenizer's name is not text")
     phrases = subwords = None
     if "phrases" in arrays:
-        from fastvec.corpus._phrases import Phrases
-
         phrases = Phrases.from_words(unpack_words(arrays["phrases"]))
     if "subwords" in metadata:
         subwords = _unpack_subwords(metadata["subwords"], arrays, dim)
@@ -110,9 +87,7 @@ def unpack_contents(metadata: dict[str, Any], arrays: Arrays, name: str) -> Cont
     return Contents(words, _tensor(arrays, "matrix", "f", count, dim), _optional(arrays, "counts", "lq", count), extras)
 
 
-def _unpack_subwords(options: dict[str, Any], arrays: Arrays, dim: int) -> Any:
-    from fastvec.corpus._subwords import Subwords
-
+def _unpack_subwords(options: dict[str, Any], arrays: Arrays, dim: int) -> Subwords:
     min_n, max_n, buckets = (int(options[key]) for key in ("min_n", "max_n", "buckets"))
     if not 1 <= min_n <= max_n < 1 << 31 or not 1 <= buckets < 1 << 32:
         raise ValueError("the n-gram options are impossible")

@@ -53,9 +53,6 @@ class PackedWords(Sequence[str]):
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedWords, (self.packed, self._name)
 
-    def first(self, count: int) -> "PackedWords":
-        return self if count >= self._length else PackedWords(self.packed[: self._ends[count - 1] + 1], self._name)
-
     def _decode(self, start: int, stop: int) -> list[str]:
         data = self.packed[self._ends[start - 1] + 1 if start else 0 : self._ends[stop - 1]].tobytes()
         try:

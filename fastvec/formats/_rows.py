@@ -118,13 +118,3 @@ def _repeated_rows(words: list[str]) -> list[int]:
     suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
     first: dict[str, int] = {}
     return [row for row in suspects.tolist() if first.setdefault(words[row], row) != row]
-
-
-def first_not_finite(matrix: NDArray[np.float32]) -> int | None:
-    """The first row that holds NaN or infinity."""
-    step = max(1, (1 << 18) // matrix.shape[1])
-    for start in range(0, len(matrix), step):
-        finite = np.isfinite(matrix[start : start + step])
-        if not finite.all():
-            return start + int(finite.all(axis=1).argmin())
-    return None

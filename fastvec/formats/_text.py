@@ -7,8 +7,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels import rows as kernel
-from fastvec._threads import run_pieces, usable_cpus
+from fastvec._kernels import formats as kernel
+from fastvec._parallel import run_pieces, usable_cpus
 from fastvec.errors import FastvecWarning, FormatError
 from fastvec.formats import _text_layout as layout
 from fastvec.formats._contents import Contents

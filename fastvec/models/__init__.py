@@ -1,7 +1,14 @@
 """Skip-gram, CBOW and GloVe."""
 
-from fastvec.models._api import load_model, train
+import sys
+
+from fastvec.models import _base, _glove, _word2vec
+from fastvec.models._api import create_model, load_model, train
 from fastvec.models._glove import GloVe
 from fastvec.models._word2vec import CBOW, SkipGram
 
 __all__ = ["CBOW", "GloVe", "SkipGram", "load_model", "train"]
+
+# The modules that released pickles name.
+_FORMER = {"_history": _base, "_trainer": _base, "_glove_options": _glove, "_word2vec_options": _word2vec}
+sys.modules.update({f"{__name__}.{name}": home for name, home in _FORMER.items()})

@@ -3,10 +3,9 @@
 from typing import Any
 
 from fastvec._checks import check_choice
-from fastvec._files import StrPath
-from fastvec._store import open_store
+from fastvec._io import StrPath, open_store
+from fastvec.models._base import MODEL_KIND, MODEL_VERSION, Model
 from fastvec.models._glove import GloVe
-from fastvec.models._model import MODEL_KIND, MODEL_VERSION, Model
 from fastvec.models._word2vec import CBOW, SkipGram
 from fastvec.vectors import Vectors
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fastvec._extras import require
-from fastvec._table import printable
-from fastvec.bias._rows import Floats
+from fastvec._checks import require
+from fastvec._io import printable
+from fastvec.vectors import Floats
 
 _MOST_LABELS = 300
 _LONGEST_LABEL = 40

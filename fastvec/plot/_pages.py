@@ -4,10 +4,10 @@ import html
 from collections.abc import Sequence
 from pathlib import Path
 
-from fastvec._extras import require
-from fastvec._plotting._layout import COLOURS
-from fastvec._table import printable
-from fastvec.bias._rows import Floats
+from fastvec._checks import require
+from fastvec._io import printable
+from fastvec.plot._layout import COLOURS
+from fastvec.vectors import Floats
 
 
 def render(template: Path, **values: object) -> str:

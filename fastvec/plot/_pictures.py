@@ -1,4 +1,4 @@
-"""Pictures of word vectors. They need the `plot` extra."""
+"""Maps, arrows and bars of words."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -6,20 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec._files import StrPath, atomic_write, check_writable
-from fastvec._plotting._figures import label_points, new_figure, shown
-from fastvec._plotting._layout import COLOURS, lay_out, principal_plane
-from fastvec._plotting._pages import render_map
-from fastvec.bias._lookup import Lookup, Tuples, Words
-from fastvec.bias._projection import project
-from fastvec.bias._rows import Floats, unit_rows
+from fastvec._io import StrPath, check_writable, write_file
+from fastvec.bias import Lookup, Tuples, Words, project
 from fastvec.errors import OptionError
-from fastvec.vectors import Vectors
+from fastvec.plot._figures import label_points, new_figure, shown
+from fastvec.plot._layout import COLOURS, lay_out, principal_plane
+from fastvec.plot._pages import render_map
+from fastvec.vectors import Floats, Vectors, unit_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-__all__ = ["analogies", "html_map", "projections", "tsne"]
 
 _Selection = Iterable[str] | Mapping[str, Iterable[str]] | None
 _MOST_POINTS = 20_000
@@ -100,5 +96,5 @@ def html_map(vectors: Vectors, path: StrPath, words: _Selection = None, *, metho
     """Write a map of `words` (by default the first 1,000) with search, hover and zoom, as one offline page."""
     check_writable(path)
     page = render_map(*_place(vectors, words, 1000, method, seed))
-    with atomic_write(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+    with write_file(path) as file:
+        file.write(page.encode())

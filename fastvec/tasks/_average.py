@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._store import Arrays
+from fastvec._io import Arrays
 from fastvec.tasks._lexicon import Floats, Ids
 
 _BASE_WEIGHT = 0.2  # Of a word that says nothing about the label.

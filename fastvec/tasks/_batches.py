@@ -1,5 +1,8 @@
 """Splitting examples into validation data and into batches."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from fastvec.tasks._lexicon import Ids
@@ -34,3 +37,7 @@ def by_length(positions: Ids, lengths: Ids, size: int = 256, rng: np.random.Gene
         batches.append(ordered[start : start + count])
         start += count
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+
+
+def mean_loss(loss: Callable[[Ids], Any], batches: list[Ids]) -> float:
+    return sum(loss(batch).item() * len(batch) for batch in batches) / sum(map(len, batches))

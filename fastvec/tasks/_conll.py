@@ -3,9 +3,8 @@
 import re
 
 from fastvec._checks import check_int
-from fastvec._files import StrPath
+from fastvec._io import StrPath, open_file, read_text
 from fastvec.errors import FormatError
-from fastvec.tasks._lines import read_text
 from fastvec.tasks._spans import TAG, TAG_RULE
 
 Tagged = tuple[list[list[str]], list[list[str]]]
@@ -22,7 +21,9 @@ def read_conll_documents(path: StrPath, *, tag_column: int = -1, encoding: str =
     tag_column = check_int("tag_column", tag_column, -100, 100)
     documents: list[Tagged] = [([], [])]
     in_sentence, width = False, 0
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    with open_file(path) as file:
+        lines = read_text(file, encoding).split("\n")
+    for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff")  # Joined files keep their byte order marks.
         columns = re.findall(r"[^ \t]+", line)
         if not line.strip() or columns[0] == "-DOCSTART-":

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec.corpus._encode import LINE_END, encode
-from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._phrases import Phrases
-from fastvec.corpus._sources import Corpus
+from fastvec._text import Phrases
+from fastvec.corpus import LINE_END, Corpus, CorpusOptions, encode
 from fastvec.tasks._lexicon import Ids
 
 

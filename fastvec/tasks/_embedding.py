@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastvec._checks import check_flag
-from fastvec._extras import require
+from fastvec._checks import check_flag, require
 from fastvec.errors import OptionError
-from fastvec.tasks._inputs import check_vectors
 from fastvec.tasks._lexicon import with_matrix
-from fastvec.vectors import Vectors
+from fastvec.vectors import Vectors, check_vectors
 
 if TYPE_CHECKING:
     import torch

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fastvec._extras import require
+from fastvec._checks import require, takes
 from fastvec.errors import CorpusError
-from fastvec.tasks._batches import by_length, hold_out, training_batch_size
-from fastvec.tasks._inputs import MAX_CLASSES, as_sentences, check_vectors
+from fastvec.tasks._batches import by_length, hold_out, mean_loss, training_batch_size
+from fastvec.tasks._inputs import MAX_CLASSES, as_sentences
 from fastvec.tasks._lexicon import Floats, Ids, Lexicon
 from fastvec.tasks._model import Fitted, TaskModel
 from fastvec.tasks._options import TaggerOptions
 from fastvec.tasks._spans import SpanReport, check_tags, find_scheme, find_spans, score_spans, write_tags
 from fastvec.tasks._splitting import sentence_offsets
-from fastvec.vectors import Vectors
+from fastvec.vectors import Vectors, check_vectors
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -48,11 +48,12 @@ class EntityTagger(TaskModel[TaggerOptions]):
     It learns BIOES tags whatever the data's scheme, since they mark both ends, and answers in the data's.
     """
 
-    _KIND, _METRIC, _OPTIONS = "entities", "span F1", TaggerOptions
+    _KIND, _METRIC, _options_type = "entities", "span F1", TaggerOptions
 
-    def __init__(self, vectors: Vectors, finetune: bool = False, **options: Any) -> None:
+    @takes(TaggerOptions)
+    def __init__(self, vectors: Vectors, *leading: Any, **options: Any) -> None:
         check_vectors(vectors)
-        super().__init__(vectors, {"finetune": finetune, **options})
+        super().__init__(vectors, *leading, **options)
 
     def fit(self, sentences: Sentences, tags: Sentences) -> Self:
         """Learn from lists of tokens and their IO, BIO or BIOES tags."""
@@ -84,9 +85,7 @@ class EntityTagger(TaskModel[TaggerOptions]):
                 return total / (len(batch) * lengths.mean())  # Tokens of short and long sentences count alike.
 
             def validate() -> tuple[float, float]:
-                mean = sum(loss(batch).item() * len(batch) for batch in by_length(validation, lengths)) / len(
-                    validation
-                )
+                mean = mean_loss(loss, by_length(validation, lengths))
                 found = _tag(learner, [ids[i] for i in validation], [shapes[i] for i in validation], names)
                 return mean, score_spans([gold[i] for i in validation], found).f1
 

@@ -8,16 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec.errors import CorpusError, OptionError
-from fastvec.vectors import Vectors
+from fastvec.errors import CorpusError
 
 Text = str | Iterable[str]
 MAX_CLASSES = 1000
-
-
-def check_vectors(vectors: object) -> None:
-    if not isinstance(vectors, Vectors):
-        raise OptionError(f"expected Vectors, as fastvec.load(path) returns, not {type(vectors).__name__}")
 
 
 def as_list(name: str, values: object) -> list[Any]:

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fastvec._checks import check_int
-from fastvec._extras import require
-from fastvec.corpus._sources import Corpus
-from fastvec.corpus._tokenizers import resolve_tokenizer
+from fastvec._checks import check_int, require, takes
+from fastvec._text import resolve_tokenizer
+from fastvec.corpus import Corpus
 from fastvec.errors import CorpusError, OptionError
-from fastvec.formats._contents import Extras
+from fastvec.formats import Extras
 from fastvec.tasks._contexts import Stream, open_stream
 from fastvec.tasks._inputs import Text, as_tokens
 from fastvec.tasks._lexicon import Ids, Lexicon
@@ -43,10 +42,11 @@ class LanguageModel(TaskModel[LanguageOptions]):
     docs/tasks.md lists the other options.
     """
 
-    _KIND, _METRIC, _OPTIONS = "language model", "perplexity", LanguageOptions
+    _KIND, _METRIC, _options_type = "language model", "perplexity", LanguageOptions
 
-    def __init__(self, vectors: Vectors | None = None, *, context: int | tuple[int, int] = 4, **options: Any) -> None:
-        super().__init__(vectors, {"context": context, **options})
+    @takes(LanguageOptions)
+    def __init__(self, vectors: Vectors | None = None, **options: Any) -> None:
+        super().__init__(vectors, **options)
         if vectors is None and not self._options.finetune:
             raise OptionError("finetune=False keeps given vectors as they are, so it needs vectors")
         if vectors is not None and self._options.dim not in (None, vectors.dim):

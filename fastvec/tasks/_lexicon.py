@@ -9,9 +9,8 @@ from itertools import chain, product
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec.corpus._phrases import DELIMITER
-from fastvec.vectors import Vectors
-from fastvec.vectors._compose import compose
+from fastvec._text import DELIMITER, find_spelling
+from fastvec.vectors import Vectors, compose
 
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
@@ -50,7 +49,7 @@ class Lexicon:
         if token in self.vectors:
             return token
         plain = unicodedata.normalize("NFC", token).translate(_PLAIN_QUOTES)
-        return next((word for word in (plain, plain.lower()) if word in self.vectors), None)
+        return find_spelling(self.vectors, plain, plain.lower())
 
     def row_name(self, token: str) -> str | None:
         """The word whose row `token` gets, or None for `<UNK>`."""

@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from fastvec._extras import require
-from fastvec._files import StrPath
-from fastvec._store import Arrays, open_store, pack_words, save_store, unpack_words
-from fastvec.errors import CorpusError, OptionError, TrainingError
-from fastvec.formats._contents import Contents
-from fastvec.formats._native import pack_contents, unpack_contents
-from fastvec.tasks._inputs import check_vectors
+from fastvec._checks import Configured, check_names, require
+from fastvec._io import Arrays, StrPath, open_store, pack_words, save_store, unpack_words
+from fastvec.errors import CorpusError, TrainingError
+from fastvec.formats import Contents, pack_contents, unpack_contents
 from fastvec.tasks._lexicon import Lexicon, Table
 from fastvec.tasks._options import TaskOptions
-from fastvec.vectors import Vectors
+from fastvec.vectors import Vectors, check_vectors
 
 if TYPE_CHECKING:
     from fastvec.tasks._networks import Network
@@ -41,41 +38,22 @@ class NotTrainedError(TrainingError, AttributeError):
     """Also an `AttributeError`, since scikit-learn probes for fitted attributes with `hasattr`."""
 
 
-class TaskModel(Generic[Options]):
+class TaskModel(Configured, Generic[Options]):
     _KIND: ClassVar[str]
     _METRIC: ClassVar[str]
-    _OPTIONS: ClassVar[Any]
+    _options: Options
     _vectors: Vectors | None
 
-    def __init__(self, vectors: Vectors | None, options: dict[str, Any]) -> None:
-        names = [field.name for field in fields(self._OPTIONS)]
-        if unknown := [name for name in options if name not in names]:
-            raise OptionError(f"{type(self).__name__} has no option {unknown[0]!r}; it has {', '.join(sorted(names))}")
+    def __init__(self, vectors: Vectors | None, *leading: Any, **options: Any) -> None:
+        check_names(type(self).__name__, options, sorted(field.name for field in fields(self._options_type)))
         if vectors is not None:
             check_vectors(vectors)
-        self._options: Options = self._OPTIONS(**options)
+        self._options = self._options_type(vectors, *leading, **options)
         self._initial = vectors
         self._finish(None, [])
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, as in scikit-learn."""
-        return {"vectors": self._initial, **asdict(self._options)}
-
-    def set_params(self, **params: Any) -> Self:
-        """Change options, as in scikit-learn. The model must then be fitted again."""
-        self.__dict__ = self._variant(**params).__dict__
-        return self
-
-    def _variant(self, **params: Any) -> Self:
-        return type(self)(**self.get_params() | params)
-
-    def __sklearn_clone__(self) -> Self:
-        return self._variant()
-
-    def __repr__(self) -> str:
-        defaults = asdict(self._OPTIONS())
-        changed = [f"{name}={value!r}" for name, value in asdict(self._options).items() if value != defaults[name]]
-        return f"{type(self).__name__}({', '.join(changed)})"
+    def _param(self, name: str) -> Any:
+        return self._initial if name == "vectors" else super()._param(name)
 
     @property
     def vectors(self) -> Vectors:
@@ -147,7 +125,7 @@ class TaskModel(Generic[Options]):
         with open_store(path, cls._KIND, _FORMAT_VERSION) as (metadata, arrays):
             contents = unpack_contents(metadata["vectors"], _under("vectors.", arrays), str(path))
             vectors = Vectors._assemble(contents.words, contents.matrix, contents.counts, contents.extras)
-            model = cls(vectors, **metadata["options"], device=device)  # type: ignore[call-arg]
+            model = cls(vectors, **metadata["options"], device=device)
             rows, weights = np.array(arrays["tuned_rows"]), _under("weights.", arrays)
             if rows.shape[1] != vectors.dim or not all(np.isfinite(a).all() for a in (rows, *weights.values())):
                 raise ValueError("its weights are not finite, or do not fit its vectors")

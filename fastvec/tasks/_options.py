@@ -1,14 +1,28 @@
 """The options of the task models. Defaults were chosen on validation splits of the data in docs/tasks.md."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass
 
-from fastvec._checks import check_choice, check_flag, check_float, check_int, check_window
+from fastvec._checks import Options, check_choice, check_flag, check_float, check_int, check_window
 from fastvec.errors import OptionError
+from fastvec.vectors import Vectors
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskOptions:
+@dataclass(frozen=True)
+class _Vectors(Options):
+    """The arguments that may be given by position come from the bases, in order."""
+
+    vectors: InitVar[Vectors | None] = None
+
+
+@dataclass(frozen=True)
+class _Encoder(_Vectors):
+    encoder: str = "average"
+
+
+@dataclass(frozen=True)
+class TaskOptions(_Vectors):
     finetune: bool = False
+    _: KW_ONLY
     random_vectors: bool = False
     hidden: int = 96
     dropout: float = 0.2
@@ -21,7 +35,7 @@ class TaskOptions:
     device: str = "cpu"
     progress: bool | None = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, vectors: Vectors | None) -> None:
         self._set(
             finetune=check_flag("finetune", self.finetune),
             random_vectors=check_flag("random_vectors", self.random_vectors),
@@ -37,22 +51,17 @@ class TaskOptions:
             progress=None if self.progress is None else check_flag("progress", self.progress),
         )
 
-    def _set(self, **values: object) -> None:
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
-
     @property
     def trains_vectors(self) -> bool:
         return self.finetune or self.random_vectors
 
 
 @dataclass(frozen=True, kw_only=True)
-class SentimentOptions(TaskOptions):
-    encoder: str = "average"
+class SentimentOptions(TaskOptions, _Encoder):
     weighting: str = "labels"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def __post_init__(self, vectors: Vectors | None) -> None:
+        super().__post_init__(vectors)
         check_choice("encoder", self.encoder, ("average", "lstm"))
         check_choice("weighting", self.weighting, ("labels", "none"))
 
@@ -82,8 +91,8 @@ class LanguageOptions(TaskOptions):
     validation: float = 0.02
     batch_size: int = 1024
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def __post_init__(self, vectors: Vectors | None) -> None:
+        super().__post_init__(vectors)
         sides = check_window("context", self.context, 100)
         self._set(
             context=sides if isinstance(self.context, tuple | list) else (sides[0], 0),

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._extras import require
-from fastvec._store import Arrays
+from fastvec._checks import require, takes
+from fastvec._io import Arrays
 from fastvec.errors import CorpusError
 from fastvec.tasks._average import fit_softmax, label_weights, mean_vectors
-from fastvec.tasks._batches import by_length, hold_out, training_batch_size
-from fastvec.tasks._inputs import Text, as_labels, as_texts, check_vectors, number_classes
+from fastvec.tasks._batches import by_length, hold_out, mean_loss, training_batch_size
+from fastvec.tasks._inputs import Text, as_labels, as_texts, number_classes
 from fastvec.tasks._lexicon import Floats, Ids, Table
 from fastvec.tasks._model import Fitted, TaskModel
 from fastvec.tasks._options import SentimentOptions
 from fastvec.tasks._splitting import split_texts
-from fastvec.vectors import Vectors
+from fastvec.vectors import Vectors, check_vectors
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -35,11 +35,12 @@ class SentimentClassifier(TaskModel[SentimentOptions]):
     A text is a string or a list of tokens. docs/tasks.md lists the other options.
     """
 
-    _KIND, _METRIC, _OPTIONS = "sentiment", "accuracy", SentimentOptions
+    _KIND, _METRIC, _options_type = "sentiment", "accuracy", SentimentOptions
 
-    def __init__(self, vectors: Vectors, encoder: str = "average", finetune: bool = False, **options: Any) -> None:
+    @takes(SentimentOptions)
+    def __init__(self, vectors: Vectors, *leading: Any, **options: Any) -> None:
         check_vectors(vectors)
-        super().__init__(vectors, {"encoder": encoder, "finetune": finetune, **options})
+        super().__init__(vectors, *leading, **options)
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -153,9 +154,7 @@ class SentimentClassifier(TaskModel[SentimentOptions]):
                 return torch.nn.functional.cross_entropy(scores, learner.tensor(targets[batch]))
 
             def validate() -> tuple[float, float]:
-                mean = sum(loss(batch).item() * len(batch) for batch in by_length(validation, lengths)) / len(
-                    validation
-                )
+                mean = mean_loss(loss, by_length(validation, lengths))
                 return mean, -mean
 
             check = validate if len(validation) else None

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fastvec._table import format_table
+from fastvec._io import format_table
 from fastvec.errors import CorpusError
 from fastvec.tasks._inputs import as_sentences
 

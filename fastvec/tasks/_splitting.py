@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 
-from fastvec.corpus._tokenizers import resolve_tokenizer
+from fastvec._text import resolve_tokenizer
 from fastvec.tasks._lexicon import Lexicon
 
 _CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|re|ve|ll|d|m))$", re.IGNORECASE)

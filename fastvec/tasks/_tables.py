@@ -7,13 +7,11 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from fastvec._checks import check_choice
-from fastvec._files import StrPath
+from fastvec._io import StrPath, open_file, read_text, suffix_of
 from fastvec.errors import FastvecWarning, FormatError, OptionError
-from fastvec.tasks._lines import read_text
 
 Row = tuple[int, list[Any]]  # The line that it starts on, and its values.
 
@@ -31,12 +29,12 @@ def read_table(
     encoding: str = "utf-8",
 ) -> tuple[list[str], list[Any]]:
     """The texts and labels of a table; `label_column=None` reads no labels. The suffix gives the format."""
-    format = format or _FORMATS.get(Path(path).suffix.lower())
+    with open_file(path) as file:
+        format, text = format or _FORMATS.get(suffix_of(file.inner_name)), read_text(file, encoding)
     if format is None:
         raise OptionError(f"the name {path} does not give a format; use format= or --format with csv, tsv or jsonl")
     check_choice("format", format, ("csv", "tsv", "jsonl"))
     names = [text_column] if label_column is None else [text_column, label_column]
-    text = read_text(path, encoding)
     rows = list(_json_rows(path, text, names) if format == "jsonl" else _delimited_rows(path, text, names, format))
     if not rows:
         raise FormatError(f"{path} has no rows")

@@ -12,8 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from fastvec._progress import progress_bar
-from fastvec._store import Arrays
+from fastvec._io import Arrays, progress_bar
 from fastvec.errors import OptionError, TrainingError
 from fastvec.tasks._lexicon import Floats, Ids
 from fastvec.tasks._networks import Network, pad

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from fastvec._table import format_table
+from fastvec._io import format_table
 from fastvec.errors import OptionError
 from fastvec.tasks._entities import EntityTagger
 from fastvec.tasks._language import LanguageModel

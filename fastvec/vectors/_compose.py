@@ -5,13 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec.formats._contents import Extras
-
-
-def lengths(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A column of row lengths to divide by: 1 for a zero row."""
-    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    return np.where(norms > 0, norms, 1)
+from fastvec.formats import Extras
+from fastvec.vectors._rows import lengths, unit_rows
 
 
 def compose(words: Sequence[str], extras: Extras, dim: int) -> NDArray[np.float32]:
@@ -21,11 +16,10 @@ def compose(words: Sequence[str], extras: Extras, dim: int) -> NDArray[np.float3
     rows = extras.subwords.compose(words).astype(np.float64)
     known = rows.any(axis=1, keepdims=True)
     for step in extras.debiasing:
-        before = lengths(rows)
-        rows = rows / before
+        before, rows = lengths(rows)[:, None], unit_rows(rows)
         if step.projection is not None:
             rows = rows @ step.projection.T
         if step.offset is not None:
             rows = rows + step.offset
-        rows *= before / lengths(rows) if step.details.get("keep_length") else before
+        rows = before * (unit_rows(rows) if step.details.get("keep_length") else rows)
     return np.where(known, rows, 0).astype(np.float32)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastvec import _kernels
 from fastvec._kernels.search import MAX_DIM, PANEL, Codes, Search
-from fastvec._threads import usable_cpus
+from fastvec._parallel import usable_cpus
 from fastvec.errors import FormatError, OutOfMemoryError
 
 # A thread's work between two returns to Python, in matrix values. It is sized for the worst case, in which the
@@ -34,7 +34,7 @@ def _steps(rows: int, dim: int, queries_a_thread: float) -> list[tuple[int, int]
     return [(start, min(rows, start + step)) for start in range(0, rows, step)]
 
 
-class Index:
+class Engine:
     """Searches a matrix. Codes cost several plain scans to build, so the first lone query does without them."""
 
     def __init__(self, matrix: NDArray[np.float32]) -> None:
@@ -61,7 +61,7 @@ class Index:
         With `multiply`, the three queries b, c and a are one question, scored by 3CosMul.
         """
         if not isinstance(rows, int):
-            scores, ids = Index(self._matrix[rows]).search(queries, k, len(rows), threads, backend, multiply)
+            scores, ids = Engine(self._matrix[rows]).search(queries, k, len(rows), threads, backend, multiply)
             return scores, np.where(ids < 0, -1, rows[ids])
 
         k, questions, dim = min(k, rows), 1 if multiply else len(queries), self._matrix.shape[1]
@@ -78,7 +78,7 @@ class Index:
         if backend == "native":
             kernel, codes = Search, self._codes_for(rows, questions, threads)
         else:
-            kernel, codes = _kernels.load("search", backend).Search, None
+            kernel, codes = _kernels.load("search.search", backend).Search, None
         threads = _useful_threads(rows * dim * len(queries), threads)
         threads = min(threads, max(2, rows // k))  # Each may have its own heaps, which only a small k makes cheap.
         at_once = 3 if multiply else max(1, min(_QUERIES_A_THREAD * threads, _HEAP_ENTRIES // k))

@@ -1,6 +1,7 @@
 """Opening a vector file of any format."""
 
-from fastvec._files import StrPath
+from fastvec._io import StrPath
+from fastvec.formats import read
 from fastvec.vectors._vectors import Vectors
 
 
@@ -16,7 +17,5 @@ def load(
 
     `limit` keeps only the first words, and `member` chooses a file inside a zip. A native file is mapped, not read.
     """
-    from fastvec.formats._read import read
-
     contents = read(path, format=format, limit=limit, encoding=encoding, member=member)
     return Vectors._assemble(contents.words, contents.matrix, contents.counts, contents.extras)

@@ -1,21 +1,17 @@
 """Questions in words, turned into searches."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from numbers import Number
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastvec._checks import check_choice, check_flag, check_int
+from fastvec._checks import check_choice, check_flag, check_int, check_queries, check_words
 from fastvec.errors import MissingWordsWarning, OptionError
-from fastvec.vectors._arguments import check_queries, check_words
-
-if TYPE_CHECKING:
-    from fastvec.vectors._vectors import Vectors
+from fastvec.vectors._engine import Engine
+from fastvec.vectors._vocabulary import Vocabulary
 
 Term = str | ArrayLike
 Terms = Term | Iterable[Term]
@@ -24,7 +20,20 @@ Among = int | Iterable[str] | None
 _CANCELLED = 1e-12  # A sum of unit vectors that is shorter than this is only rounding error.
 
 
-def candidates(vectors: Vectors, among: Among) -> int | NDArray[np.int64]:
+class Searchable(Protocol):
+    """What these questions need of `Vectors`."""
+
+    _engine: Engine
+    _vocabulary: Vocabulary
+
+    @property
+    def dim(self) -> int: ...
+    def __len__(self) -> int: ...
+    def ids(self, tokens: Iterable[str]) -> NDArray[np.int64]: ...
+    def _look_up(self, word: str) -> tuple[int | None, NDArray[np.float32]]: ...
+
+
+def candidates(vectors: Searchable, among: Among) -> int | NDArray[np.int64]:
     """The rows that may be answers: how many from the top, or their sorted ids."""
     if among is None:
         return len(vectors)
@@ -52,7 +61,7 @@ def _listed(terms: Any) -> list[Any]:
     return [items] if items and isinstance(items[0], Number) else items
 
 
-def _unit(vectors: Vectors, term: Term) -> tuple[int | None, NDArray[np.float64] | None]:
+def _unit(vectors: Searchable, term: Term) -> tuple[int | None, NDArray[np.float64] | None]:
     """A term's row if it has one, and its direction unless it is zero."""
     if isinstance(term, str):
         row, stored = vectors._look_up(term)
@@ -65,11 +74,11 @@ def _unit(vectors: Vectors, term: Term) -> tuple[int | None, NDArray[np.float64]
         vector /= np.abs(vector).max() or 1  # The squares of float64 values may leave its range.
     length = float(vector.dot(vector)) ** 0.5
     if not length < np.inf:
-        raise vectors._index.damaged()
+        raise vectors._engine.damaged()
     return row, vector / length if length else None
 
 
-def _directions(vectors: Vectors, terms: list[Term]) -> tuple[set[int], list[NDArray[np.float64]]]:
+def _directions(vectors: Searchable, terms: list[Term]) -> tuple[set[int], list[NDArray[np.float64]]]:
     rows, units = set(), []
     for term in terms:
         row, unit = _unit(vectors, term)
@@ -92,22 +101,22 @@ def _signed_sum(units: list[NDArray[np.float64]], positives: int) -> NDArray[np.
 
 
 def _answers(
-    vectors: Vectors, queries: NDArray[np.float64], excluded: set[int], topn: int, among: Among, multiply: bool = False
+    vectors: Searchable, queries: NDArray[Any], excluded: set[int], topn: int, among: Among, multiply: bool = False
 ) -> list[tuple[str, float]]:
     topn = check_int("topn", topn, 1)
-    scores, ids = vectors._index.search(queries, topn + len(excluded), candidates(vectors, among), multiply=multiply)
+    scores, ids = vectors._engine.search(queries, topn + len(excluded), candidates(vectors, among), multiply=multiply)
     words = vectors._vocabulary.sequence
     found = zip(ids[0].tolist(), scores[0].tolist(), strict=True)
     return [(words[row], score) for row, score in found if row not in excluded][:topn]
 
 
-def similarity(vectors: Vectors, first: Term, second: Term) -> float:
+def similarity(vectors: Searchable, first: Term, second: Term) -> float:
     (_, a), (_, b) = _unit(vectors, first), _unit(vectors, second)
     return 0.0 if a is None or b is None else min(1.0, max(-1.0, float(a.dot(b))))
 
 
 def most_similar(
-    vectors: Vectors, positive: Terms, negative: Terms, topn: int, among: Among
+    vectors: Searchable, positive: Terms, negative: Terms, topn: int, among: Among
 ) -> list[tuple[str, float]]:
     if isinstance(topn, str | list | tuple):  # In gensim the second argument is `negative`.
         raise OptionError("topn, the second argument, must be a whole number; pass words to subtract as negative=")
@@ -119,7 +128,7 @@ def most_similar(
 
 
 def analogy(
-    vectors: Vectors, a: Term, b: Term, c: Term, topn: int, method: str, allow_inputs: bool, among: Among
+    vectors: Searchable, a: Term, b: Term, c: Term, topn: int, method: str, allow_inputs: bool, among: Among
 ) -> list[tuple[str, float]]:
     """3CosAdd is the cosine with b + c - a; 3CosMul is from Levy and Goldberg (2014)."""
     multiply = check_choice("method", method, ("add", "mul")) == "mul"

@@ -9,22 +9,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastvec._checks import MAX_THREADS, check_choice, check_flag, check_int
-from fastvec._files import StrPath
-from fastvec._kernels import BACKENDS
-from fastvec.formats._contents import Contents, Extras
-from fastvec.vectors import _neighbours
-from fastvec.vectors._arguments import (
+from fastvec._checks import (
+    MAX_THREADS,
+    check_choice,
     check_counts,
+    check_flag,
+    check_int,
     check_matrix,
     check_queries,
     check_vocabulary,
     check_words,
     row_blocks,
 )
-from fastvec.vectors._compose import compose, lengths
-from fastvec.vectors._index import Index
+from fastvec._io import StrPath
+from fastvec._kernels import BACKENDS
+from fastvec.errors import OptionError
+from fastvec.formats import Contents, Extras, write
+from fastvec.vectors import _neighbours
+from fastvec.vectors._compose import compose
+from fastvec.vectors._embed import embed
+from fastvec.vectors._engine import Engine
 from fastvec.vectors._neighbours import Among, Term, Terms
+from fastvec.vectors._rows import unit_rows
 from fastvec.vectors._vocabulary import Vocabulary
 
 
@@ -63,7 +69,7 @@ class Vectors:
         self._matrix = _read_only(np.require(matrix, np.float32, ["C", "A"]))
         self._counts = None if counts is None else _read_only(np.asarray(counts, np.int64))
         self._extras = extras
-        self._index = Index(self._matrix)
+        self._engine = Engine(self._matrix)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._assemble, (self.words, self._matrix, self._counts, self._extras)
@@ -163,8 +169,7 @@ class Vectors:
         """New vectors whose rows have length 1; zero rows stay zero."""
         matrix = np.empty_like(self._matrix)
         for block in row_blocks(matrix):
-            rows = self._matrix[block].astype(np.float64)
-            matrix[block] = rows / lengths(rows)
+            matrix[block] = unit_rows(self._matrix[block])
         return self._assemble(self._vocabulary.sequence, matrix, self._counts, self._extras)
 
     def similarity(self, first: Term, second: Term) -> float:
@@ -207,7 +212,7 @@ class Vectors:
 
         Ties go to the lower id. A zero query gives scores 0 and ids -1.
         """
-        return self._index.search(
+        return self._engine.search(
             check_queries("queries", queries, self.dim),
             check_int("k", k, 1),
             _neighbours.candidates(self, among),
@@ -217,7 +222,7 @@ class Vectors:
 
     def prepare(self) -> Vectors:
         """Build the search index and the table of words now, as a server does before it forks. Returns `self`."""
-        self._index.prepare()
+        self._engine.prepare()
         _ = self._vocabulary.table
         return self
 
@@ -232,14 +237,15 @@ class Vectors:
 
         With `return_missing`, also the number of words in each text that had no vector.
         """
-        from fastvec.vectors._embed import embed
-
         check_flag("return_missing", return_missing)
         means, missing = embed(texts, tokenizer, self._vocabulary.table, self._matrix, self._extras)
         return (means, missing) if return_missing else means
 
     def save(self, path: StrPath, format: str | None = None) -> None:
         """Write the vectors atomically, in the format that the suffix or `format` names."""
-        from fastvec.formats._write import write
-
         write(Contents(self.words, self._matrix, self._counts, self._extras), path, format)
+
+
+def check_vectors(vectors: object, name: str = "vectors") -> None:
+    if not isinstance(vectors, Vectors):
+        raise OptionError(f"{name} must be Vectors, as fastvec.load returns, not {type(vectors).__name__}")

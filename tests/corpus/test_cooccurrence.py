@@ -11,10 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastvec
-from fastvec.corpus._cooccurrence import _scratch, _windows
+from fastvec.corpus import _scratch
+from fastvec.corpus._cooccurrence import _windows
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._merge import sum_runs
 from fastvec.corpus._cooccurrence._sparse import ENTRY, SparseRows
+
+
+@pytest.fixture(scope="session")
+def lines(zipf_lines):
+    return zipf_lines(400)
 
 
 @pytest.fixture
@@ -137,7 +143,7 @@ def test_bad_options_are_named(lines, option):
 
 @pytest.mark.parametrize("writes", [0, 3, 9])
 def test_a_full_disk_is_named_and_every_file_closed(lines, spills, tmp_path, monkeypatch, writes):
-    files, start, allowed = [], _scratch.ScratchArray.__init__, iter(range(writes))
+    files, start, allowed = [], _scratch.ScratchFile.__init__, iter(range(writes))
 
     def filling(self, *arguments):
         start(self, *arguments)
@@ -151,7 +157,7 @@ def test_a_full_disk_is_named_and_every_file_closed(lines, spills, tmp_path, mon
 
         self._file.write = refuse
 
-    monkeypatch.setattr(_scratch.ScratchArray, "__init__", filling)
+    monkeypatch.setattr(_scratch.ScratchFile, "__init__", filling)
     spills(chunk_tokens=500, fan_in=3)
     with pytest.raises(OSError, match="No space left.*temp_dir") as caught:
         fastvec.cooccurrence(lines, temp_dir=tmp_path)

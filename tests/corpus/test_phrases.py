@@ -3,9 +3,9 @@ import pickle
 import pytest
 from gensim.models.phrases import Phrases as GensimPhrases
 
+from fastvec._text._phrases import Phrases
 from fastvec.corpus._encode import encode
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._phrases import Phrases
 
 
 @pytest.fixture(scope="module")

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from fastvec._team import Team
+from fastvec._parallel._team import Team
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._sources import read_blocks
-from fastvec.models._word2vec_options import Word2VecOptions
+from fastvec.models._word2vec._options import Word2VecOptions
 
 RANK_PROGRAM = """
 import json, sys
 from pathlib import Path
-from fastvec._team import MpiTeam
+from fastvec._parallel._team import MpiTeam
 from fastvec.corpus import _options, _tally
 from fastvec.corpus._encode import LINE_END, encode
 

@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import arrays
 
 import fastvec
 from fastvec import FormatError
-from fastvec.corpus._phrases import Phrases
-from fastvec.corpus._subwords import Subwords
+from fastvec._text._phrases import Phrases
+from fastvec._text._subwords import Subwords
 from fastvec.formats import _source, _text
 from fastvec.formats._contents import Debiasing, Extras
 from fastvec.formats._read import detect_format, read

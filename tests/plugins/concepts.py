@@ -9,11 +9,11 @@ from fastvec import bias
 
 
 @pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
+def cache(tmp_path_factory, monkeypatch):
     """An empty data cache, so that no test depends on what this machine has fetched."""
-    (tmp_path / "cache").mkdir()
-    monkeypatch.setenv("FASTVEC_DATA", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("FASTVEC_DATA", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -18,11 +18,6 @@ def zipf_lines():
 
 
 @pytest.fixture(scope="session")
-def lines(zipf_lines):
-    return zipf_lines(400)
-
-
-@pytest.fixture(scope="session")
 def plain_counts():
     """{(centre, neighbour): count}, summed exactly and then rounded once."""
 

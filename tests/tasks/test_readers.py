@@ -52,7 +52,7 @@ def test_columns_and_encoding_are_named_by_option_and_texts_may_be_long(write):
         ("a.csv", "text,label\nx,1\ny,1.0\n", "line 3: .*line 2 has '1'"),
         ("a.csv", "text,label\nx,1\ntext,label\n", "line 3: the header again"),
         ("a.csv", "text,text,label\nx,y,1\n", "2 columns are named"),
-        ("a.csv", b"text,label\n\xe9,1\n", "line 2: not valid utf-8"),
+        ("a.csv", b"text,label\n\xe9,1\n", "line 2 .*not UTF-8"),
         ("a.csv", "text,label\n", "no rows"),
         ("a.csv", "", "no rows"),
         ("a.jsonl", '{"text": "x", "label": 1}\n{"text": "y"}', "line 2: there is no column 'label'"),

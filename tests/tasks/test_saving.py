@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fastvec import FormatError, tasks
-from fastvec._store import open_store, save_store
+from fastvec._io._store import open_store, save_store
 
 DATA = Path(__file__).parents[1] / "data"
 

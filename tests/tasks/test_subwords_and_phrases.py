@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from fastvec import Vectors, tasks
-from fastvec.corpus._phrases import Phrases
-from fastvec.corpus._subwords import Subwords
+from fastvec._text._phrases import Phrases
+from fastvec._text._subwords import Subwords
 from fastvec.formats._contents import Extras
 
 SMALL = {"hidden": 4, "epochs": 1}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastvec.corpus._tokenizers import resolve_tokenizer
+from fastvec._text._tokenizers import resolve_tokenizer
 
 
 @pytest.mark.parametrize(

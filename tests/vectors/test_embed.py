@@ -5,8 +5,8 @@ import pytest
 
 import fastvec
 from fastvec import OptionError, UnknownWordError, Vectors
-from fastvec.corpus._phrases import Phrases
-from fastvec.corpus._subwords import Subwords, ngram_buckets
+from fastvec._text._phrases import Phrases
+from fastvec._text._subwords import Subwords, ngram_buckets
 from fastvec.formats._contents import Debiasing, Extras
 
 WORDS = ["apple", "Apple", "pie", "pie!", "e-mail", "u.s.", "new", "york", "new_york", "हिन्दी", "straße"]

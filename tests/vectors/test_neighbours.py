@@ -51,7 +51,7 @@ def test_analogies_follow_their_formulas(isa, method, dim, numbered, unit, top):
 
 def test_numba_agrees_on_products(numbered):
     random = np.random.default_rng(0)
-    index, queries = numbered(random.normal(size=(600, 9)))._index, random.normal(size=(3, 9))
+    index, queries = numbered(random.normal(size=(600, 9)))._engine, random.normal(size=(3, 9))
     native, plain = (index.search(queries, 5, 600, backend=name, multiply=True) for name in ("native", "numba"))
     np.testing.assert_allclose(native, plain, rtol=1e-6)
 

@@ -3,7 +3,7 @@ import pytest
 
 import fastvec
 from fastvec import OptionError
-from fastvec.vectors import _index
+from fastvec.vectors import _engine
 
 
 def sample(kind, rows, dim):
@@ -46,10 +46,10 @@ def test_search_matches_brute_force(isa, kind, numbered, assert_exact):
         matrix, queries = sample(kind, 1501, dim)
         vectors = numbered(matrix)
         assert_exact(vectors, queries[:1], 10)
-        assert vectors._index._codes is None
+        assert vectors._engine._codes is None
         for k in (1, 10):
             assert_exact(vectors, queries, k)
-        assert vectors._index._codes is not None
+        assert vectors._engine._codes is not None
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -77,8 +77,8 @@ def test_widest_rows_do_not_overflow(isa, dim, numbered, assert_exact):
 @pytest.mark.parametrize("backend", ["native", "numba"])
 @pytest.mark.parametrize("count", [1, 7, 100, 1100])
 def test_threads_and_steps_do_not_change_answers(count, backend, numbered, assert_exact, monkeypatch):
-    monkeypatch.setattr(_index, "_THREAD_START_VALUES", 1)
-    monkeypatch.setattr(_index, "_STEP_VALUES", 1 << 24)
+    monkeypatch.setattr(_engine, "_THREAD_START_VALUES", 1)
+    monkeypatch.setattr(_engine, "_STEP_VALUES", 1 << 24)
     random = np.random.default_rng(0)
     vectors = numbered(random.normal(size=(20_000 if count < 100 else 900, 40)))
     queries = random.normal(size=(count, 40))
@@ -94,7 +94,7 @@ def test_large_k_returns_up_to_the_whole_vocabulary(k, numbered, assert_exact):
 
 @pytest.mark.parametrize("backend", ["native", "numba"])
 def test_ties_go_to_the_lower_id_and_zero_queries_to_none(backend, numbered, monkeypatch):
-    monkeypatch.setattr(_index, "_THREAD_START_VALUES", 1)
+    monkeypatch.setattr(_engine, "_THREAD_START_VALUES", 1)
     vectors = numbered(np.ones((30_000, 20)))
     scores, ids = vectors.search([[1] * 20, [0] * 20, [-1e300] * 20, [1e-320] * 20], 3, threads=4, backend=backend)
     assert ids.tolist() == [[0, 1, 2], [-1, -1, -1], [0, 1, 2], [0, 1, 2]]

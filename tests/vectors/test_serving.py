@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from fastvec.vectors import _index
+from fastvec.vectors import _engine
 
 
 def run(script, *arguments):
@@ -16,7 +16,7 @@ def run(script, *arguments):
 
 
 def test_many_threads_search_cold_vectors_at_once(numbered, unit, monkeypatch):
-    monkeypatch.setattr(_index, "_THREAD_START_VALUES", 1)
+    monkeypatch.setattr(_engine, "_THREAD_START_VALUES", 1)
     vectors = numbered(np.random.default_rng(0).normal(size=(20_000, 32)))
     units = unit(vectors.matrix)
     expected = [f"w{np.argsort(-units @ units[row])[1]}" for row in range(40)]
@@ -30,7 +30,7 @@ import os, numpy as np, fastvec
 matrix = np.random.default_rng(0).normal(size=(5000, 64))
 vectors = fastvec.Vectors(map(str, range(5000)), matrix)
 vectors.search(matrix[:50], among=4000, threads=2)
-vectors._index._building[os.getpid()].acquire()  # As if another thread were building codes.
+vectors._engine._building[os.getpid()].acquire()  # As if another thread were building codes.
 if os.fork() == 0:
     print(vectors.search(matrix[-50:], 1, threads=2)[1].ravel().tolist() == list(range(4950, 5000)), flush=True)
     os._exit(0)
@@ -46,13 +46,13 @@ if sys.platform != "win32":
 def test_ctrl_c_stops_a_batch_after_one_step(numbered, monkeypatch):
     steps = []
 
-    class Interrupted(_index.Search):
+    class Interrupted(_engine.Search):
         def scan(self, start, stop):
             steps.append(stop - start)
             signal.raise_signal(signal.SIGINT)
             return super().scan(start, stop)
 
-    monkeypatch.setattr(_index, "Search", Interrupted)
+    monkeypatch.setattr(_engine, "Search", Interrupted)
     vectors = numbered(np.ones((100_000, 4)))
     with pytest.raises(KeyboardInterrupt):
         vectors.search(np.ones((5000, 4)), threads=2)

@@ -1,6 +1,6 @@
 """Exact top-k cosine search: panels of 8-bit codes pick candidates, whose float rows are then scored in doubles.
 
-simd/search.h derives the bound that makes this exact. Without codes, every row is a candidate.
+search.h derives the bound that makes this exact. Without codes, every row is a candidate.
 """
 
 from libc.math cimport INFINITY, isnan
@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from fastvec._kernels.crew cimport run_crew
 from fastvec._kernels.isa cimport selected
-from fastvec._kernels.topk cimport entry_of, replace_worst, row_of, score_of
+from fastvec._kernels.search.topk cimport entry_of, replace_worst, row_of, score_of
 
 import numpy as np
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fastvec._threads import run_pieces
+from fastvec._parallel import run_pieces
 
 TILE_ROWS = 256
 MUL_EPSILON = 1e-6

@@ -1,4 +1,4 @@
-"""GloVe's AdaGrad pass; simd/glove.h gives the rule and the layout."""
+"""GloVe's AdaGrad pass; glove.h gives the rule and the layout."""
 
 from libc.stdint cimport uint32_t
 

@@ -1,4 +1,4 @@
-"""GloVe's AdaGrad pass in Numba; simd/glove.h gives the rule and the layout."""
+"""GloVe's AdaGrad pass in Numba; glove.h gives the rule and the layout."""
 
 import numba
 import numpy as np

@@ -1,4 +1,4 @@
-"""Merges copies of a matrix row by row; simd/merge.h gives the rule. All matrices have the same width."""
+"""Merges copies of a matrix row by row; merge.h gives the rule. All matrices have the same width."""
 
 import numpy as np
 

@@ -6,7 +6,7 @@ from libc.float cimport DBL_MAX
 from libc.math cimport exp, log
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastvec._kernels.pairs cimport Amount, Entry
+from fastvec._kernels.training.pairs cimport Amount, Entry
 
 cdef extern from "splitmix.h" nogil:
     uint64_t splitmix(uint64_t)

@@ -1,4 +1,4 @@
-from fastvec._kernels.word2vec_plan import Plan, Weights
+from fastvec._kernels.training.word2vec_plan import Plan, Weights
 
 def train_piece(
     plan: Plan, weights: Weights, start: int, stop: int, key: int, first_rate: float, last_rate: float

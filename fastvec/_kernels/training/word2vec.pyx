@@ -1,4 +1,4 @@
-"""Walks a piece of the corpus for skip-gram and CBOW; simd/word2vec.h has the arithmetic."""
+"""Walks a piece of the corpus for skip-gram and CBOW; word2vec.h has the arithmetic."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from fastvec._kernels.isa cimport selected
 
-from fastvec._kernels import word2vec_plan
+from fastvec._kernels.training import word2vec_plan
 
 cdef extern from "splitmix.h" nogil:
     uint64_t splitmix(uint64_t)

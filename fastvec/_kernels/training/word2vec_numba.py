@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.word2vec_plan import Plan, Weights
+from fastvec._kernels.training.word2vec_plan import Plan, Weights
 
 Floats = NDArray[np.float32]
 

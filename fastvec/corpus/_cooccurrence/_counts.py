@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._checks import MAX_WINDOW, check_choice, check_window
-from fastvec._files import StrPath
-from fastvec._store import Arrays, open_store, pack_words, save_store, unpack_words
+from fastvec._checks import MAX_WINDOW, check_choice, check_names, check_vocabulary, check_window
+from fastvec._io import Arrays, StrPath, open_store, pack_words, save_store, unpack_words
+from fastvec._text import Phrases
 from fastvec.corpus._cooccurrence import _foreign
-from fastvec.corpus._cooccurrence._scratch import copy_mapped
 from fastvec.corpus._cooccurrence._sparse import ENTRY, PIECE_ENTRIES, SparseRows, split
 from fastvec.corpus._cooccurrence._windows import WEIGHTINGS, count_windows
 from fastvec.corpus._encode import encode
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._phrases import Phrases
-from fastvec.corpus._scratch import ScratchFile
+from fastvec.corpus._scratch import ScratchFile, copy_mapped
 from fastvec.corpus._sources import Corpus
 from fastvec.errors import OptionError
 
@@ -89,7 +87,7 @@ class Cooccurrence:
     @classmethod
     def from_scipy(cls, matrix: Any, words: Iterable[str], *, temp_dir: StrPath | None = None) -> "Cooccurrence":
         """Counts from a square sparse or dense matrix. Zeros are pairs that do not occur."""
-        folder, names = CorpusOptions(temp_dir=temp_dir).temp_dir, _foreign.check_words(words)
+        folder, names = CorpusOptions(temp_dir=temp_dir).temp_dir, check_vocabulary(words)
         return cls._assemble(names, None, _foreign.read_scipy(matrix, names, folder))
 
     @classmethod
@@ -98,7 +96,8 @@ class Cooccurrence:
 
         The options are `encoding`, `errors`, `memory`, `temp_dir` and `threads`.
         """
-        parsed = _parse("from_stanford", options, ["encoding", "errors", "memory", "temp_dir", "threads"])
+        check_names("from_stanford", options, ["encoding", "errors", "memory", "temp_dir", "threads"])
+        parsed = CorpusOptions(**options)
         words, word_counts = _foreign.read_stanford_vocabulary(vocabulary, parsed.encoding, parsed.errors)
         return cls._assemble(words, word_counts, _foreign.read_stanford_records(records, len(words), parsed))
 
@@ -163,30 +162,18 @@ def cooccurrence(
     """
     left, right = check_window("window", window, MAX_WINDOW)
     weighting = check_choice("weighting", weighting, WEIGHTINGS)
-    parsed = _parse("cooccurrence", options, [field.name for field in dataclasses.fields(CorpusOptions)])
+    check_names("cooccurrence", options, [field.name for field in dataclasses.fields(CorpusOptions)])
+    parsed = CorpusOptions(**options)
     with encode(corpus, parsed) as encoded:
         matrix = count_windows(encoded, (left, right), weighting, parsed)
-        recipe = {
-            "window": left if left == right else [left, right],
-            "weighting": weighting,
-            "min_count": parsed.min_count,
-            "max_vocab": parsed.max_vocab,
-            "phrases": parsed.phrases,
-            "tokenizer": parsed.tokenizer,
-        }
+        recipe = {"window": left if left == right else [left, right], "weighting": weighting}
+        recipe |= {name: getattr(parsed, name) for name in RECIPE[2:]}
         return Cooccurrence._assemble(encoded.words, encoded.counts, matrix, recipe, encoded.phrases)
 
 
 def lost_tokenizer(_: str) -> list[str]:
     """Stands in for the function that split the text of saved counts, so that no other splits more text unasked."""
     raise OptionError("the counts' tokenizer was a function, which a file cannot hold; pass tokenizer= again")
-
-
-def _parse(function: str, options: dict[str, Any], names: list[str]) -> CorpusOptions:
-    for name in options:
-        if name not in names:
-            raise OptionError(f"{function} has no option {name!r}; it takes {', '.join(names)}")
-    return CorpusOptions(**options)
 
 
 def _stored_matrix(arrays: Arrays, words: int, folder: StrPath | None) -> SparseRows:

@@ -1,13 +1,13 @@
 """Counts that were made elsewhere: a SciPy matrix, or the files of Stanford's GloVe programs."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._files import StrPath, explain_os_errors
+from fastvec._io import StrPath, open_file, read_text
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._merge import sum_runs
 from fastvec.corpus._cooccurrence._sparse import PIECE_ENTRIES, SparseRows, as_entries, split
@@ -18,19 +18,6 @@ _STANFORD_RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")
 _RECORD_WORKING_BYTES = 100  # A record, and the copies that sorting it makes.
 _MAX_BATCH_RECORDS = 1 << 23
 _VOCABULARY_LINE = re.compile(r"\s*(\S+)\s+(\d{1,18})\s*", re.ASCII)
-
-
-def check_words(words: Iterable[str]) -> list[str]:
-    if isinstance(words, str | bytes | set | frozenset | dict) or not isinstance(words, Iterable):
-        raise OptionError(f"words must be a list of the rows' words, in order, not {type(words).__name__}")
-    seen: dict[str, None] = {}
-    for word in words:
-        if not isinstance(word, str):
-            raise OptionError(f"every word must be a str, not {word!r}")
-        if word in seen:
-            raise OptionError(f"{word!r} is in words twice; give each row its own word")
-        seen[str(word)] = None
-    return list(seen)
 
 
 def read_scipy(matrix: Any, words: list[str], folder: StrPath | None) -> SparseRows:
@@ -65,22 +52,19 @@ def _dense(matrix: Any) -> NDArray[Any]:
 
 def read_stanford_vocabulary(path: StrPath, encoding: str, errors: str) -> tuple[list[str], NDArray[np.int64]]:
     counts: dict[str, int] = {}
-    try:
-        with explain_os_errors(f"read {path}"), open(path, encoding=encoding, errors=errors) as file:
-            for number, line in enumerate(file, 1):
-                line = line.removeprefix("\ufeff") if number == 1 else line
-                if not line.strip(" \t\r\n"):
-                    continue
-                if not (match := _VOCABULARY_LINE.fullmatch(line)):
-                    raise FormatError(
-                        f"{path}, line {number}: expected a word and its count, as vocab_count writes them, "
-                        f"found {line.rstrip()[:60]!r}"
-                    )
-                if match[1] in counts:
-                    raise FormatError(f"{path}, line {number}: {match[1]!r} is listed twice")
-                counts[match[1]] = int(match[2])
-    except UnicodeError as cause:
-        raise FormatError(f"{path} is not {encoding} text; name the vocabulary second, or set encoding=") from cause
+    with open_file(path) as file:
+        lines = read_text(file, encoding, errors).split("\n")
+    for number, line in enumerate(lines, 1):
+        if not line.strip(" \t"):
+            continue
+        if not (match := _VOCABULARY_LINE.fullmatch(line)):
+            raise FormatError(
+                f"{path}, line {number}: expected a word and its count, as vocab_count writes them, "
+                f"found {line.rstrip()[:60]!r}"
+            )
+        if match[1] in counts:
+            raise FormatError(f"{path}, line {number}: {match[1]!r} is listed twice")
+        counts[match[1]] = int(match[2])
     if not counts:
         raise FormatError(f"{path} lists no words")
     return list(counts), np.fromiter(counts.values(), np.int64, len(counts))
@@ -94,8 +78,8 @@ def read_stanford_records(path: StrPath, words: int, options: CorpusOptions) -> 
 def _stanford_runs(path: StrPath, words: int, options: CorpusOptions) -> Iterator[SparseRows]:
     batch_bytes = min(options.memory_bytes // _RECORD_WORKING_BYTES, _MAX_BATCH_RECORDS) * _STANFORD_RECORD.itemsize
     done, counted = 0, False
-    with explain_os_errors(f"read {path}"), open(path, "rb") as file:
-        while data := file.read(batch_bytes):
+    with open_file(path) as file:
+        for data in file.chunks(batch_bytes):
             records = np.frombuffer(data, _STANFORD_RECORD, len(data) // _STANFORD_RECORD.itemsize)
             rows, columns, counts = records["row"], records["column"], records["count"]
             outside = (np.minimum(rows, columns) < 1) | (np.maximum(rows, columns) > words)

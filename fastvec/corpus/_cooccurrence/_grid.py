@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._team import Team
+from fastvec._parallel import Team
 
 MIN_BLOCKS, MAX_BLOCKS = 16, 512
 # A tile works on one block of context rows, which should stay in cache: 896 bytes each at 100 dimensions.

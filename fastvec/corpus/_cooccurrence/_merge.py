@@ -5,9 +5,8 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from fastvec._kernels.pairs import Tally
-from fastvec._team import Team
-from fastvec._threads import run_pieces
+from fastvec._kernels.training import Tally
+from fastvec._parallel import Team, run_pieces
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._grid import Grid
 from fastvec.corpus._cooccurrence._sparse import ENTRY, SparseRows, split

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._files import StrPath
-from fastvec.corpus._cooccurrence._scratch import ScratchArray
+from fastvec._io import StrPath
+from fastvec.corpus._scratch import ScratchFile
 
-# `Entry` in _kernels/pairs.pxd.
+# `Entry` in _kernels/training/pairs.pxd.
 ENTRY = np.dtype([("column", np.uint32), ("amount", np.uint64)])
 
 Entries = NDArray[np.void]
@@ -29,7 +29,7 @@ class SparseRows:
         self.size, self.unit, self.folder = size, unit, folder
         self.lengths = np.zeros(size, np.uint32)
         self._starts = np.zeros(size, np.int64)
-        self._scratch = ScratchArray(ENTRY, folder)
+        self._scratch = ScratchFile(folder)
 
     def __enter__(self) -> "SparseRows":
         return self
@@ -47,7 +47,7 @@ class SparseRows:
     def write(self, rows: Rows, lengths: NDArray[Any], entries: Entries) -> None:
         """Store the rows that lie one after another at the start of `entries`."""
         ends = np.cumsum(lengths, dtype=np.int64)
-        self._starts[rows] = self._scratch.extend(entries[: ends[-1]]) + ends - lengths
+        self._starts[rows] = self._scratch.append(entries[: ends[-1]]) // ENTRY.itemsize + ends - lengths
         self.lengths[rows] = lengths
 
     def read(self, rows: Rows, buffer: Entries | None = None) -> Entries:
@@ -59,7 +59,7 @@ class SparseRows:
         firsts = np.flatnonzero(np.diff(starts - places[:-1], prepend=np.iinfo(np.int64).min // 2))
         bounds = [*places[firsts].tolist(), len(out)]
         for index, start in enumerate(starts[firsts].tolist()):
-            self._scratch.read_into(start, out[bounds[index] : bounds[index + 1]])
+            self._scratch.read_into(start * ENTRY.itemsize, out[bounds[index] : bounds[index + 1]])
         return out
 
     def in_order(self) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.float64]]]:

@@ -7,18 +7,16 @@ from contextlib import ExitStack
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._files import StrPath
-from fastvec._kernels.pairs import Tally, index_places
-from fastvec._progress import progress_bar
-from fastvec._team import SOLO, Team
-from fastvec._threads import run_pieces
+from fastvec._io import StrPath, progress_bar
+from fastvec._kernels.training import Tally, index_places
+from fastvec._parallel import SOLO, Team, run_pieces
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._grid import Grid
 from fastvec.corpus._cooccurrence._merge import sum_over_ranks, sum_runs
-from fastvec.corpus._cooccurrence._scratch import copy_mapped
 from fastvec.corpus._cooccurrence._sparse import ENTRY, SparseRows, split
 from fastvec.corpus._encode import LINE_END, EncodedCorpus
 from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._scratch import copy_mapped
 from fastvec.errors import CorpusError
 
 WEIGHTINGS = ("distance", "flat")

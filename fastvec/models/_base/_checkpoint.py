@@ -1,19 +1,14 @@
-"""A run's state on disk, and the lock that keeps two runs off one path."""
+"""A run's state on disk."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from fastvec._files import StrPath, check_writable, explain_os_errors, remove_leftovers
-from fastvec._store import Arrays, open_store, save_store
-from fastvec._team import Team
+from fastvec._io import Arrays, StrPath, check_writable, local_path, locked, open_store, save_store
+from fastvec._parallel import Team
 from fastvec.errors import FormatError, OptionError
-from fastvec.models._history import Position
-from fastvec.models._trainer import Trainer
+from fastvec.models._base._history import Position
+from fastvec.models._base._trainer import Trainer
 
 _KIND, _VERSION = "checkpoint", 1
 
@@ -33,8 +28,7 @@ class Checkpoint:
         if self._team.rank == 0:
             with ExitStack() as stack:
                 check_writable(self._path)
-                stack.enter_context(_locked(Path(self._path).resolve()))
-                remove_leftovers(self._path)
+                stack.enter_context(locked(self._path))
                 self._read(self._recipe)
                 self._stack = stack.pop_all()
         return self
@@ -52,7 +46,8 @@ class Checkpoint:
         expected = trainer.state()
         if self._team.rank == 0 and (_layout(state) != _layout(expected) or not 0 <= position.piece < trainer.pieces):
             raise FormatError(f"{self._path} is damaged: its weights do not fit this model")
-        trainer.restore(state)
+        for name, array in expected.items():
+            array[...] = state[name]
         return position
 
     def save(self, trainer: Trainer, position: Position) -> None:
@@ -62,7 +57,7 @@ class Checkpoint:
             save_store(self._path, _KIND, _VERSION, metadata, state)
 
     def _read(self, run: dict[str, Any]) -> tuple[Position, Arrays] | None:
-        if not os.path.exists(self._path):
+        if not local_path(self._path).exists():
             return None
         with open_store(self._path, _KIND, _VERSION) as (metadata, arrays):
             saved = metadata["run"]
@@ -88,34 +83,3 @@ def _difference(name: str, saved: object, current: object) -> str:
 
 def _layout(arrays: Arrays) -> dict[str, object]:
     return {name: (array.shape, array.dtype) for name, array in arrays.items()}
-
-
-@contextmanager
-def _locked(target: Path) -> Iterator[None]:
-    """Hold a lock of the operating system's, which ends with the process however that ends."""
-    path = target.with_name(f".{target.name}.lock")
-    with explain_os_errors(f"write {target}"):
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # A run that ended meanwhile has unlinked the file that this one opened.
-            held = os.path.samestat(os.fstat(descriptor), path.stat())
-        except (BlockingIOError, PermissionError, FileNotFoundError):
-            held = False
-        if not held:
-            raise OptionError(f"another run is using the checkpoint {target}; wait for it, or give another path")
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                path.unlink()
-    finally:
-        os.close(descriptor)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from fastvec._table import format_table
+from fastvec._io import format_table
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from fastvec._files import StrPath
-from fastvec._store import Arrays, pack_words, save_store, unpack_words
-from fastvec._team import SOLO, MpiTeam, Team
-from fastvec.corpus._phrases import Phrases
+from fastvec._checks import Configured
+from fastvec._io import Arrays, StrPath, pack_words, save_store, unpack_words
+from fastvec._parallel import SOLO, MpiTeam, Team
+from fastvec._text import Phrases
 from fastvec.errors import OptionError, TrainingError
-from fastvec.models._checkpoint import Checkpoint
-from fastvec.models._history import Epoch, History
-from fastvec.models._options import OUR_NAMES, RUN_OPTIONS, TrainingOptions
-from fastvec.models._runner import Runner, diverged
-from fastvec.models._trainer import Learned, Trainer, nothing_learned
-from fastvec.models._weights import all_finite
+from fastvec.models._base._checkpoint import Checkpoint
+from fastvec.models._base._history import Epoch, History
+from fastvec.models._base._options import OUR_NAMES, RUN_OPTIONS, TrainingOptions
+from fastvec.models._base._runner import Runner, diverged
+from fastvec.models._base._trainer import Learned, Trainer, nothing_learned
+from fastvec.models._base._weights import all_finite
 from fastvec.vectors import Vectors
 
 MODEL_KIND, MODEL_VERSION = "model", 1
@@ -31,9 +31,10 @@ _UPDATE_OPTIONS = (
 Options = TypeVar("Options", bound=TrainingOptions)
 
 
-class Model(ABC, Generic[Options]):
+class Model(Configured, ABC, Generic[Options]):
     _name: ClassVar[str]
     _options_type: type[Options]
+    _options: Options
 
     def __init__(self, **options: Any) -> None:
         self._options = self._options_type.parse(type(self).__name__, options)
@@ -132,10 +133,10 @@ class Model(ABC, Generic[Options]):
         model._adopt(learned, [Epoch(**epoch) for epoch in metadata["history"]])
         return model
 
-    def __repr__(self) -> str:
-        defaults = self._options_type()
-        changed = [f"{name}={value!r}" for name, value in self.options.items() if value != getattr(defaults, name)]
-        return f"{type(self).__name__}({', '.join(changed)})"
+    def _variant(self, **params: Any) -> Self:
+        variant = super()._variant(**params)
+        variant._lacks_tokenizer = self._lacks_tokenizer and "tokenizer" not in params
+        return variant
 
     def _train(self, corpus: Any, options: Options, previous: Learned | None) -> None:
         before = self._learned, self.history

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from fastvec._checks import MAX_WINDOW, check_choice, check_flag, check_float, check_int, check_window
-from fastvec._files import StrPath
+from fastvec._io import StrPath
 from fastvec._kernels import BACKENDS
-from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus import CorpusOptions
 from fastvec.errors import OptionError
 from fastvec.vectors import Vectors
 
@@ -86,10 +86,6 @@ class TrainingOptions(CorpusOptions):
             raise OptionError(
                 f"initial has {self.initial.dim} dimensions but dim is {self.dim}; use dim={self.initial.dim}"
             )
-
-    def _set(self, **values: object) -> None:
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
 
     @classmethod
     def parse(cls, model: str, given: Mapping[str, Any]) -> Self:

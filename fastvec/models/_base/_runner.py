@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fastvec._progress import progress_bar
-from fastvec._team import Team
+from fastvec._io import progress_bar
+from fastvec._parallel import Team
 from fastvec.errors import TrainingError
-from fastvec.models._checkpoint import Checkpoint
-from fastvec.models._history import Epoch, Position, Tally
-from fastvec.models._options import TrainingOptions
-from fastvec.models._trainer import Trainer
+from fastvec.models._base._checkpoint import Checkpoint
+from fastvec.models._base._history import Epoch, Position, Tally
+from fastvec.models._base._options import TrainingOptions
+from fastvec.models._base._trainer import Trainer
 
 
 def diverged(options: TrainingOptions) -> TrainingError:

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._store import Arrays
-from fastvec.corpus._phrases import Phrases
+from fastvec._io import Arrays
+from fastvec._text import Phrases
 from fastvec.errors import CorpusError
 
 # report(words, terms, loss): the words or records just trained, the terms of the objective, and their summed loss.
@@ -62,10 +62,7 @@ class Trainer(Protocol):
         """What, beside the options, a checkpoint must share with this run: at least {"corpus": fingerprint}."""
 
     def state(self) -> Arrays:
-        """Everything that `advance` changes. Only rank 0's is saved."""
-
-    def restore(self, state: Arrays) -> None:
-        """Copy a state in; its arrays have the names and shapes that `state` gives."""
+        """Everything that `advance` changes, to be saved by rank 0 or overwritten on resuming."""
 
     def learned(self, final: bool) -> Learned:
         """The model as it stands, without changing what training does next. It may share memory only if `final`."""

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec.errors import OutOfMemoryError
-from fastvec.models._options import TrainingOptions
-from fastvec.models._trainer import Learned
+from fastvec.models._base._options import TrainingOptions
+from fastvec.models._base._trainer import Learned
 
 Matrix = NDArray[np.float32]
 

@@ -11,23 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec import _kernels
-from fastvec._files import StrPath
-from fastvec._team import Team
-from fastvec.corpus._cooccurrence import Cooccurrence
-from fastvec.corpus._cooccurrence._counts import lost_tokenizer
-from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.corpus._cooccurrence._sparse import SparseRows
-from fastvec.corpus._cooccurrence._windows import count_windows
-from fastvec.corpus._encode import encode
+from fastvec._checks import takes
+from fastvec._io import StrPath, suffix_of
+from fastvec._parallel import Team
+from fastvec.corpus import Cooccurrence, Grid, SparseRows, count_windows, encode, lost_tokenizer
 from fastvec.errors import CorpusError, FastvecWarning
-from fastvec.formats._contents import Extras
-from fastvec.models._glove_options import GloVeOptions
-from fastvec.models._glove_tiles import Tiles
-from fastvec.models._glove_trainer import GloVeTrainer
-from fastvec.models._glove_weights import shapes
-from fastvec.models._model import Model
-from fastvec.models._trainer import Learned, Trainer
-from fastvec.models._weights import Matrix, known_words, rows_of
+from fastvec.formats import Extras
+from fastvec.models._base import Learned, Matrix, Model, Trainer, known_words, rows_of
+from fastvec.models._glove._options import GloVeOptions
+from fastvec.models._glove._tiles import Tiles
+from fastvec.models._glove._trainer import GloVeTrainer
+from fastvec.models._glove._weights import shapes
 from fastvec.vectors import Vectors
 
 
@@ -41,6 +35,7 @@ class GloVe(Model[GloVeOptions]):
     _name = "glove"
     _options_type = GloVeOptions
 
+    @takes(GloVeOptions)
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._asked, self._given = self._options, set(options)
@@ -60,11 +55,6 @@ class GloVe(Model[GloVeOptions]):
             raise
 
     def update(self, corpus: Any, **options: Any) -> Self:
-        """Go on training on more text or counts, whose new words join the vocabulary.
-
-        `epochs`, `learning_rate` and the options of reading and running may be given for this call; they default
-        to the model's, except for `checkpoint`. If the call fails, the model stays as it was.
-        """
         self._require_learned()
         corpus = _opened(corpus, options.get("temp_dir") or self._options.temp_dir)
         if isinstance(corpus, Cooccurrence):
@@ -91,6 +81,9 @@ class GloVe(Model[GloVeOptions]):
         """Each word's bias b' as a context."""
         return self._require_learned().arrays["context_biases"].copy()
 
+    def _param(self, name: str) -> Any:
+        return getattr(self._asked, name)
+
     def _word_vectors(self, learned: Learned) -> Vectors:
         return _vectors(learned, learned.arrays["word_weights"] + learned.arrays["context_weights"])
 
@@ -105,7 +98,7 @@ class GloVe(Model[GloVeOptions]):
 
     @contextmanager
     def _prepare(self, corpus: Any, options: GloVeOptions, previous: Learned | None, team: Team) -> Iterator[Trainer]:
-        _kernels.load("glove", options.backend)  # A missing extra should not wait for the counting.
+        _kernels.load("training.glove", options.backend)  # A missing extra should not wait for the counting.
         source = _take_counts if isinstance(corpus, Cooccurrence) else _count_text
         with source(corpus, options, previous, team) as (vocabulary, matrix, fingerprint):
             grid = Grid(len(vocabulary.words))
@@ -125,8 +118,8 @@ class GloVe(Model[GloVeOptions]):
 def _opened(corpus: Any, temp_dir: StrPath | None) -> Any:
     """The corpus itself, or the counts in a lone safetensors file."""
     path = corpus[0] if isinstance(corpus, list) and len(corpus) == 1 and isinstance(corpus[0], os.PathLike) else corpus
-    if isinstance(path, str | os.PathLike) and os.fsdecode(path).endswith(".safetensors"):
-        return Cooccurrence.load(os.path.expanduser(path), temp_dir=temp_dir)
+    if isinstance(path, str | os.PathLike) and suffix_of(path) == ".safetensors":
+        return Cooccurrence.load(path, temp_dir=temp_dir)
     if hasattr(corpus, "tocoo") or (isinstance(corpus, np.ndarray) and corpus.dtype.kind in "biuf"):
         raise CorpusError("a matrix of counts needs its words; pass fastvec.Cooccurrence.from_scipy(matrix, words)")
     return corpus

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from fastvec._checks import check_choice, check_float
-from fastvec.corpus._cooccurrence._windows import WEIGHTINGS
-from fastvec.models._options import TrainingOptions
+from fastvec.corpus import WEIGHTINGS
+from fastvec.models._base import TrainingOptions
 
 
 @dataclass(frozen=True, kw_only=True)

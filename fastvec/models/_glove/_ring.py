@@ -1,8 +1,8 @@
 """GloVe on several ranks: each keeps its blocks of word rows, while the blocks of context rows go round a ring."""
 
-from fastvec._team import Team
-from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.models._glove_weights import Weights
+from fastvec._parallel import Team
+from fastvec.corpus import Grid
+from fastvec.models._glove._weights import Weights
 
 _WORDS, _CONTEXTS = 0, 1
 

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.tiles import deal, split_strips
-from fastvec._progress import progress_bar
-from fastvec._threads import run_pieces
-from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.corpus._cooccurrence._scratch import ScratchArray
-from fastvec.corpus._cooccurrence._sparse import ENTRY, Rows, SparseRows, split
-from fastvec.models._glove_options import GloVeOptions
+from fastvec._io import progress_bar
+from fastvec._kernels.training import deal, split_strips
+from fastvec._parallel import run_pieces
+from fastvec.corpus import ENTRY, Grid, Rows, ScratchFile, SparseRows, split
+from fastvec.models._glove._options import GloVeOptions
 
-# `glove_record` in _kernels/simd/glove.h: four 32-bit fields.
+# `glove_record` in _kernels/training/glove.h: four 32-bit fields.
 Records = NDArray[np.uint32]
 _RECORD_BYTES = 16
 
@@ -47,7 +45,7 @@ class Tiles:
         batches = [batch for planned in self._batches.values() for batch in planned]
         self.total = sum(batch.size for batch in batches)
         _hold(batches, options.memory_bytes // 2)
-        self._scratch = ScratchArray(f"V{_RECORD_BYTES}", options.temp_dir)
+        self._scratch = ScratchFile(options.temp_dir)
         try:
             with progress_bar(shown, "shuffling", self.total, " records") as self._bar:
                 self._deal(batches, matrix, grid, options)
@@ -70,9 +68,7 @@ class Tiles:
             if batch.held is not None:
                 yield batch.held[start:stop]
             else:
-                records = self._buffers[worker][: stop - start]
-                self._scratch.read_into(start, records)
-                yield records
+                yield self._scratch.read_into(start * _RECORD_BYTES, self._buffers[worker][: stop - start])
 
     def close(self) -> None:
         self._batches, self._buffers = {}, []
@@ -92,7 +88,7 @@ class Tiles:
             entries = matrix.read(batch.rows, entries)
             batch.bounds, batch.log_sum = deal(entries, lengths, batch.strips, first_slot, *layout, out)
             if batch.held is None:
-                batch.bounds += self._scratch.extend(out)
+                batch.bounds += self._scratch.append(out) // _RECORD_BYTES
             self._bar.update(batch.size)
 
         run_pieces(work, range(len(batches)), threads)

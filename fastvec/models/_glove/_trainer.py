@@ -12,15 +12,14 @@ from collections.abc import Callable
 from typing import Any
 
 from fastvec import _kernels
-from fastvec._store import Arrays
-from fastvec._team import Team
-from fastvec._threads import run_pieces
-from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.models._glove_options import GloVeOptions
-from fastvec.models._glove_ring import Ring
-from fastvec.models._glove_tiles import Tiles
-from fastvec.models._glove_weights import Weights
-from fastvec.models._trainer import Learned, Report
+from fastvec._io import Arrays
+from fastvec._parallel import Team, run_pieces
+from fastvec.corpus import Grid
+from fastvec.models._base import Learned, Report
+from fastvec.models._glove._options import GloVeOptions
+from fastvec.models._glove._ring import Ring
+from fastvec.models._glove._tiles import Tiles
+from fastvec.models._glove._weights import Weights
 
 
 class GloVeTrainer:
@@ -40,7 +39,7 @@ class GloVeTrainer:
     ) -> None:
         self._vocabulary, self._fingerprint, self._tiles = vocabulary, fingerprint, tiles
         self._options, self._team = options, team
-        self._kernel = _kernels.load("glove", options.backend)
+        self._kernel = _kernels.load("training.glove", options.backend)
         grid = Grid(len(vocabulary.words))
         self._blocks, self.pieces = grid.blocks, grid.blocks**2
         self.words_per_epoch = sum(team.gather(tiles.total))
@@ -67,10 +66,6 @@ class GloVeTrainer:
     def state(self) -> Arrays:
         self._ring.agree()
         return self._weights.arrays()
-
-    def restore(self, state: Arrays) -> None:
-        for name, array in self._weights.arrays().items():
-            array[...] = state[name]
 
     def learned(self, final: bool) -> Learned:
         self._ring.agree()

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastvec._store import Arrays
-from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.models._glove_options import GloVeOptions
-from fastvec.models._trainer import Learned
-from fastvec.models._weights import Matrix, aligned_zeros, check_fits, padded, rows_of
+from fastvec._io import Arrays
+from fastvec.corpus import Grid
+from fastvec.models._base import Learned, Matrix, aligned_zeros, check_fits, padded, rows_of
+from fastvec.models._glove._options import GloVeOptions
 
 SIDES = ("word", "context")
 

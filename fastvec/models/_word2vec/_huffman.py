@@ -7,7 +7,7 @@ Inner node 0 is the root, whose link is -1. The chance of branch 1 is sigmoid(in
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.tables import huffman_links
+from fastvec._kernels.training import huffman_links
 
 Links = NDArray[np.int64]
 

@@ -6,19 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastvec._checks import check_int
-from fastvec._kernels.pooling import sum_rows
-from fastvec._team import Team
-from fastvec.corpus._encode import encode
-from fastvec.corpus._subwords import Subwords, ngram_buckets
+from fastvec._checks import check_int, takes
+from fastvec._kernels.text import sum_rows
+from fastvec._parallel import Team
+from fastvec._text import Subwords, ngram_buckets
+from fastvec.corpus import encode
 from fastvec.errors import OptionError
-from fastvec.formats._contents import Extras
-from fastvec.models._huffman import is_tree, word_probabilities
-from fastvec.models._model import Model
-from fastvec.models._trainer import Learned, Trainer
-from fastvec.models._weights import known_words
-from fastvec.models._word2vec_options import CBOWOptions, Word2VecOptions
-from fastvec.models._word2vec_trainer import Word2VecTrainer
+from fastvec.formats import Extras
+from fastvec.models._base import Learned, Model, Trainer, known_words
+from fastvec.models._word2vec._huffman import is_tree, word_probabilities
+from fastvec.models._word2vec._options import CBOWOptions, Word2VecOptions
+from fastvec.models._word2vec._trainer import Word2VecTrainer
 from fastvec.vectors import Vectors
 
 
@@ -81,12 +79,16 @@ class _Word2Vec(Model[Word2VecOptions]):
 class SkipGram(_Word2Vec):
     """Learns vectors by predicting each word from each of its neighbours (Mikolov et al. 2013).
 
-    Options go to the constructor and text to `fit`; docs/training.md lists them.
+    Options go to the constructor and text to `fit`; docs/training.md explains them.
     """
 
     _name = "skipgram"
     _options_type = Word2VecOptions
     _averages_context = False
+
+    @takes(Word2VecOptions)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
 
 
 class CBOW(_Word2Vec):
@@ -95,3 +97,7 @@ class CBOW(_Word2Vec):
     _name = "cbow"
     _options_type = CBOWOptions
     _averages_context = True
+
+    @takes(CBOWOptions)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)

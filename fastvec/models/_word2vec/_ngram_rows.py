@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec.corpus._subwords import ngram_buckets
+from fastvec._text import ngram_buckets
 
 
 class NgramRows:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from fastvec._checks import check_choice, check_flag, check_float, check_int
 from fastvec.errors import OptionError
-from fastvec.models._options import TrainingOptions
+from fastvec.models._base import TrainingOptions
 
 LOSSES = ("negative", "hierarchical", "softmax")  # In the order of the kernels' codes.
 MAX_NEGATIVE = 10_000

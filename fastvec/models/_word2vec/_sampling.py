@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.tables import alias_table
+from fastvec._kernels.training import alias_table
 
 _ALWAYS = 2**32 - 1
 

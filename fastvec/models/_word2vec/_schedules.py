@@ -1,6 +1,6 @@
 """How word2vec's work is shared out: among threads, deterministic shards or machines.
 
-All three keep copies of rows, and merge them by the rule in _kernels/simd/merge.h.
+All three keep copies of rows, and merge them by the rule in _kernels/training/merge.h.
 """
 
 import math
@@ -12,11 +12,9 @@ from typing import Protocol
 
 import numpy as np
 
-from fastvec._kernels.merge import apply_changes, collect_changes, merge_rows
-from fastvec._kernels.word2vec_plan import Weights
-from fastvec._team import Team
-from fastvec._threads import run_pieces
-from fastvec.models._weights import Matrix, aligned_zeros
+from fastvec._kernels.training import Weights, apply_changes, collect_changes, merge_rows
+from fastvec._parallel import Team, run_pieces
+from fastvec.models._base import Matrix, aligned_zeros
 
 # train(weights, start, stop) trains on that range of this process's ids.
 Train = Callable[[Weights, int, int], None]

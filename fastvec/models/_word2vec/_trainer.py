@@ -8,18 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec import _kernels
-from fastvec._kernels.word2vec_plan import Plan, Weights
-from fastvec._store import Arrays
-from fastvec._team import Team
-from fastvec.corpus._encode import EncodedCorpus
+from fastvec._io import Arrays
+from fastvec._kernels.training import Plan, Weights
+from fastvec._parallel import Team
+from fastvec.corpus import EncodedCorpus
 from fastvec.errors import CorpusError, OptionError
-from fastvec.models._huffman import build_tree, grow_tree, word_paths
-from fastvec.models._ngram_rows import NgramRows
-from fastvec.models._sampling import keep_thresholds, noise_table
-from fastvec.models._schedules import Hogwild, Ranks, Schedule, Shards
-from fastvec.models._trainer import Learned, Report, nothing_learned
-from fastvec.models._weights import BLOCK_ROWS, aligned_zeros, check_fits, padded, rows_of, unpadded
-from fastvec.models._word2vec_options import LOSSES, Word2VecOptions
+from fastvec.models._base import (
+    BLOCK_ROWS,
+    Learned,
+    Report,
+    aligned_zeros,
+    check_fits,
+    nothing_learned,
+    padded,
+    rows_of,
+    unpadded,
+)
+from fastvec.models._word2vec._huffman import build_tree, grow_tree, word_paths
+from fastvec.models._word2vec._ngram_rows import NgramRows
+from fastvec.models._word2vec._options import LOSSES, Word2VecOptions
+from fastvec.models._word2vec._sampling import keep_thresholds, noise_table
+from fastvec.models._word2vec._schedules import Hogwild, Ranks, Schedule, Shards
 
 MAX_SOFTMAX_WORDS = 50_000
 FINAL_RATE_SHARE = 1e-4
@@ -36,7 +45,7 @@ class Word2VecTrainer:
         self, corpus: EncodedCorpus, options: Word2VecOptions, cbow: bool, previous: Learned | None, team: Team
     ) -> None:
         self._corpus, self._options, self._team = corpus, options, team
-        self._train_piece = _kernels.load("word2vec", options.backend).train_piece
+        self._train_piece = _kernels.load("training.word2vec", options.backend).train_piece
         size = len(corpus.words)
         _check_vocabulary(size, options)
         self._counts = corpus.counts.copy()
@@ -150,10 +159,6 @@ class Word2VecTrainer:
 
     def state(self) -> Arrays:
         return {f"matrix{index}": matrix for index, matrix in enumerate(self._schedule.state())}
-
-    def restore(self, state: Arrays) -> None:
-        for name, matrix in self.state().items():
-            matrix[...] = state[name]
 
     def learned(self, final: bool) -> Learned:
         inputs, outputs = (unpadded(matrix, self._options.dim, final) for matrix in (self._inputs, self._outputs))

@@ -4,11 +4,16 @@ import pytest
 import fastvec
 from fastvec import _kernels
 from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.models._glove_options import GloVeOptions
-from fastvec.models._glove_tiles import Tiles
-from fastvec.models._weights import padded
+from fastvec.models._base._weights import padded
+from fastvec.models._glove._options import GloVeOptions
+from fastvec.models._glove._tiles import Tiles
 
 RATE = 0.05
+
+
+@pytest.fixture(scope="session")
+def lines(zipf_lines):
+    return zipf_lines(400)
 
 
 def reference(rows, biases, pairs, numbers):
@@ -34,7 +39,9 @@ def check(backend, dim, count, scale):
     before = rows.copy()
     expected_rows, expected_biases, expected_loss = reference(rows, biases, pairs, numbers)
 
-    loss = _kernels.load("glove", backend).train(rows, biases, np.hstack([pairs, numbers.view(np.uint32)]), dim, RATE)
+    loss = _kernels.load("training.glove", backend).train(
+        rows, biases, np.hstack([pairs, numbers.view(np.uint32)]), dim, RATE
+    )
 
     # The reciprocal square root has 11 bits, and later records inherit that error.
     tolerance = 1e-3 if count == 1 else 5e-3

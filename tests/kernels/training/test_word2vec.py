@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastvec import _kernels
-from fastvec._kernels import merge, word2vec
-from fastvec._kernels.word2vec_plan import HIERARCHICAL, NEGATIVE, SOFTMAX, Plan, Weights
-from fastvec.models._huffman import build_tree, grow_tree, word_paths, word_probabilities
-from fastvec.models._sampling import keep_thresholds, noise_table
-from fastvec.models._weights import padded
+from fastvec._kernels.training import merge, word2vec
+from fastvec._kernels.training.word2vec_plan import HIERARCHICAL, NEGATIVE, SOFTMAX, Plan, Weights
+from fastvec.models._base._weights import padded
+from fastvec.models._word2vec._huffman import build_tree, grow_tree, word_paths, word_probabilities
+from fastvec.models._word2vec._sampling import keep_thresholds, noise_table
 
 END, WORDS, RATE = 0xFFFFFFFF, 40, 0.05
 NOISE_WORD = 3
@@ -49,7 +49,9 @@ def random_weights(dim, hot=0):
 
 
 def train(plan, weights, backend="native", rate=RATE, span=None):
-    return _kernels.load("word2vec", backend).train_piece(plan, weights, *(span or (0, len(plan.ids))), 7, rate, rate)
+    return _kernels.load("training.word2vec", backend).train_piece(
+        plan, weights, *(span or (0, len(plan.ids))), 7, rate, rate
+    )
 
 
 def windows(plan):

@@ -10,7 +10,7 @@ import pytest
 
 import fastvec
 from fastvec import SkipGram
-from fastvec.models._checkpoint import Checkpoint
+from fastvec.models._base._checkpoint import Checkpoint
 
 
 def interrupt_after_saves(monkeypatch, count):

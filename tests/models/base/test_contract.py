@@ -1,12 +1,18 @@
 """What every model and back end promises."""
 
 import _thread
+import gc
+import os
 import pickle
+import sys
 import threading
+import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import fastvec
 
@@ -50,8 +56,12 @@ def test_fit_starts_afresh(make, lines):
 
 
 def test_history_and_progress_show_speed_and_loss(make, lines, capsys):
-    history = make(epochs=2, progress=True).fit(lines).history
-    assert all(epoch.words_per_second == pytest.approx(epoch.words / epoch.seconds) for epoch in history)
+    started = time.perf_counter()
+    model = make(epochs=2, progress=True).fit(lines)
+    history, elapsed = model.history, time.perf_counter() - started
+    items = len(fastvec.cooccurrence(lines)) if isinstance(model, fastvec.GloVe) else len(" ".join(lines).split())
+    assert [epoch.words for epoch in history] == [items, items]
+    assert 0 < sum(items / epoch.words_per_second for epoch in history) < elapsed
     assert f"{history[1].loss:.4f}" in str(history)
     out, err = capsys.readouterr()
     assert out == ""
@@ -73,15 +83,39 @@ def test_lines_of_one_word_teach_nothing(make):
         make().fit(["a", "b"] * 50)
 
 
+def open_files_in(folder):
+    """Temporary files have no name in their folder, but the system lists them."""
+    return [link for link in Path("/proc/self/fd").glob("*") if os.path.realpath(link).startswith(f"{folder}/")]
+
+
 def test_ctrl_c_leaves_no_thread_or_file(make, lines, tmp_path):
-    before = threading.enumerate()
+    before, during = threading.enumerate(), []
     timer = threading.Timer(0.1, _thread.interrupt_main)
-    model = make(epochs=100_000, threads=4, temp_dir=tmp_path, callbacks=[lambda _: timer.ident or timer.start()])
+
+    def start_timer(_):
+        if not timer.ident:
+            during.extend(open_files_in(tmp_path))
+            timer.start()
+
+    model = make(epochs=100_000, threads=4, temp_dir=tmp_path, callbacks=[start_timer])
     with pytest.raises(KeyboardInterrupt):
         model.fit(lines)
     timer.join()
+    gc.collect()  # The traceback's frames hold the map of the ids.
     assert threading.enumerate() == before
-    assert list(tmp_path.iterdir()) == []
+    assert during or sys.platform != "linux"
+    assert open_files_in(tmp_path) == []
+
+
+def test_parameters_work_as_in_scikit_learn(make, lines):
+    model = make(seed=3).fit(lines)
+    copy = clone(model)
+    assert type(copy) is type(model) and copy.get_params() == model.get_params() == model.options
+    assert copy.history == [] and same(copy.fit(lines).vectors, model.vectors)
+    assert model.set_params(dim=7) is model and model.history == []
+    assert model.fit(lines).vectors.dim == 7 and model.get_params()["seed"] == 3
+    with pytest.raises(fastvec.OptionError, match="use dim"):
+        model.set_params(dimm=5)
 
 
 def test_callbacks_see_each_epoch_and_can_stop(make, lines):

@@ -54,7 +54,7 @@ def test_an_unwritable_output_ends_every_rank(ranks, text_file, tmp_path):
 
 
 def test_an_interrupted_rank_says_so_once(ranks):
-    program = "from fastvec._team import MpiTeam\nteam = MpiTeam()\nwith team.failing_together():\n"
+    program = "from fastvec._parallel._team import MpiTeam\nteam = MpiTeam()\nwith team.failing_together():\n"
     program += "    if team.rank == 1:\n        raise KeyboardInterrupt\n    team.gather(None)\n"
     run = ranks(2, "-c", program)
     assert run.returncode != 0

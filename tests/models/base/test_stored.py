@@ -8,7 +8,7 @@ import pytest
 
 import fastvec
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = Path(__file__).parents[2] / "data"
 TEXT = ["the cat sat on the mat", "the dog sat on the log"] * 20
 OPTIONS = {"dim": 4, "epochs": 2, "sample": 0, "threads": 1}
 

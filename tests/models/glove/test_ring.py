@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import fastvec
-from fastvec._team import Team
-from fastvec.models import _model
+from fastvec._parallel._team import Team
+from fastvec.models._base import _model
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_ranks_give_the_bytes_of_one_process(ranks, text_file, tmp_path):
 FAILING_RUN = """
 import sys, fastvec
 from mpi4py import MPI
-from fastvec.models._glove_trainer import GloVeTrainer
+from fastvec.models._glove._trainer import GloVeTrainer
 
 corpus, folder, fail = sys.argv[1:]
 rank, train, pieces = MPI.COMM_WORLD.rank, GloVeTrainer._train_tile, []

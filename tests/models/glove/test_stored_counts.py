@@ -9,9 +9,9 @@ from scipy import sparse
 
 import fastvec
 from fastvec import Cooccurrence
-from fastvec._store import open_store, save_store
+from fastvec._io._store import open_store, save_store
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = Path(__file__).parents[2] / "data"
 RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
 
 
@@ -110,7 +110,7 @@ def test_a_matrix_may_repeat_cells_and_hold_zeros(as_dict):
         ([[np.inf]], ["a"], "is inf"),
         ([[0, 0], [0, 0]], ["a", "b"], "no co-occurrences"),
         ([[1, 1], [1, 1]], ["a"], "shape"),
-        ([[1, 1], [1, 1]], ["a", "a"], "twice"),
+        ([[1, 1], [1, 1]], ["a", "a"], "occurs 2 times"),
         ([[1, 1], [1, 1]], "ab", "list"),
         ([[1j]], ["a"], "real"),
         ("counts.npz", ["a"], "matrix must"),
@@ -145,7 +145,7 @@ def test_stanford_records_beyond_memory_add_up(stanford, as_dict):
         ({"records": []}, "no co-occurrences"),
         ({"records": [(1, 1, 1)], "vocabulary": b""}, "no words"),
         ({"records": [(1, 1, 1)], "vocabulary": b"a 1\nb\n"}, "line 2"),
-        ({"records": [(1, 1, 1)], "vocabulary": b"a 1\na 1\n"}, "twice"),
+        ({"records": [(1, 1, 1)], "vocabulary": b"a 1\na 1\n"}, "occurs 2 times"),
         ({"records": [(1, 1, 1)], "vocabulary": b"caf\xe9 1\n"}, "encoding="),
     ],
 )

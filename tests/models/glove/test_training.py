@@ -7,7 +7,7 @@ import pytest
 import fastvec
 from fastvec import Cooccurrence, GloVe
 from fastvec.corpus._cooccurrence import _grid
-from fastvec.models._glove_trainer import GloVeTrainer
+from fastvec.models._glove._trainer import GloVeTrainer
 
 
 def outcome(model):

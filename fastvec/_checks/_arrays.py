@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastvec.errors import OptionError
 
-_VALUES_AT_ONCE = 1 << 20
+_VALUES_AT_ONCE = 1 << 17  # Half a megabyte of float32, so that later passes over a block hit the cache.
 
 
 def row_blocks(matrix: NDArray[Any]) -> Iterator[slice]:
     """Slices of rows small enough that a temporary copy of one costs little."""
-    step = max(1, _VALUES_AT_ONCE // matrix.shape[1])
+    step = max(64, _VALUES_AT_ONCE // matrix.shape[1])
     return (slice(start, start + step) for start in range(0, len(matrix), step))
 
 
@@ -35,12 +35,20 @@ def check_words(name: str, words: object) -> list[str]:
 
 def check_vocabulary(words: object) -> list[str]:
     if isinstance(words, set | frozenset):
-        raise OptionError("words must be in the order of the rows, which a set does not keep; pass a list")
+        raise OptionError(f"words must be in the order of the rows, so pass a list, not a {type(words).__name__}")
     listed = check_words("words", words)
     if len(set(listed)) < len(listed):
         word, times = Counter(listed).most_common(1)[0]
         raise OptionError(f"words must be distinct, but {word!r} occurs {times} times")
     return listed
+
+
+def first_not_finite(matrix: NDArray[Any]) -> int | None:
+    for block in row_blocks(matrix):
+        finite = np.isfinite(matrix[block])
+        if not finite.all():
+            return int(block.start + finite.all(axis=1).argmin())
+    return None
 
 
 def _check_numbers(name: str, values: object) -> NDArray[Any]:
@@ -53,14 +61,6 @@ def _check_numbers(name: str, values: object) -> NDArray[Any]:
     return array
 
 
-def _first_bad_row(matrix: NDArray[Any]) -> int | None:
-    for block in row_blocks(matrix):
-        finite = np.isfinite(matrix[block])
-        if not finite.all():
-            return int(block.start + finite.all(axis=1).argmin())
-    return None
-
-
 def check_matrix(matrix: ArrayLike, words: list[str], copy: bool) -> NDArray[np.float32]:
     array = _check_numbers("matrix", matrix)
     if array.ndim != 2 or len(array) != len(words) or array.shape[1] == 0:
@@ -70,7 +70,7 @@ def check_matrix(matrix: ArrayLike, words: list[str], copy: bool) -> NDArray[np.
         )
     with np.errstate(over="ignore"):
         array = np.array(array, np.float32, order="C") if copy else np.require(array, np.float32, ["C", "A"])
-    if (row := _first_bad_row(array)) is not None:
+    if (row := first_not_finite(array)) is not None:
         raise OptionError(f"the vector of {words[row]!r} (row {row}) holds NaN, infinity or a value beyond float32")
     return array
 
@@ -95,6 +95,6 @@ def check_queries(name: str, queries: object, dim: int) -> NDArray[Any]:
     if array.itemsize > 8:  # Search works in float64.
         with np.errstate(over="ignore"):
             array = array.astype(np.float64)
-    if (row := _first_bad_row(array)) is not None:
+    if (row := first_not_finite(array)) is not None:
         raise OptionError(f"{name} must be finite, but row {row} holds NaN or infinity")
     return array

@@ -1,11 +1,11 @@
 """Lengths, unit rows and cosines, without a copy of the whole matrix."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastvec._checks import row_blocks
 from fastvec.errors import OptionError
 
 Floats = NDArray[np.floating[Any]]
@@ -13,12 +13,6 @@ Ids = NDArray[np.int64]
 
 # Between unit rows, anything smaller is float32 rounding.
 NEGLIGIBLE = 1e-6
-_BLOCK_VALUES = 1 << 17  # Half a megabyte of float32, so that every pass over a block after the first hits the cache.
-
-
-def blocks(matrix: Floats) -> Iterator[slice]:
-    step = max(64, _BLOCK_VALUES // matrix.shape[1])
-    return (slice(start, start + step) for start in range(0, len(matrix), step))
 
 
 def lengths(rows: Floats) -> NDArray[np.float64]:
@@ -41,7 +35,7 @@ def coordinates(matrix: Floats, basis: Floats) -> NDArray[np.float64]:
     """`unit_rows(matrix) @ basis.T`, a block at a time."""
     result = np.empty((len(matrix), len(basis)))
     axes = basis.T.astype(matrix.dtype)
-    for span in blocks(matrix):
+    for span in row_blocks(matrix):
         norms = lengths(matrix[span])
         result[span] = (matrix[span] @ axes) / np.where(norms > 0, norms, 1)[:, None]
     return result

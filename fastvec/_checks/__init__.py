@@ -1,0 +1,23 @@
+"""Checks of what callers give: values, a model's options, and whether an extra is installed."""
+
+from fastvec._checks._arrays import (
+    check_counts,
+    check_matrix,
+    check_queries,
+    check_vocabulary,
+    check_words,
+    first_not_finite,
+    row_blocks,
+)
+from fastvec._checks._extras import require
+from fastvec._checks._options import Configured, Options, check_names, takes
+from fastvec._checks._values import (
+    MAX_THREADS,
+    MAX_WINDOW,
+    check_choice,
+    check_flag,
+    check_float,
+    check_int,
+    check_window,
+    parse_bytes,
+)

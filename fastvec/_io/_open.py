@@ -1,0 +1,155 @@
+"""Opening a user's file for reading: a path, `-` or a URL, compressed or in an archive as its suffixes say."""
+
+import io
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._io._names import StrPath, explain_os_errors, parse_location, split_packing
+from fastvec.errors import FastvecError, FileError, FormatError, OptionError
+
+CHUNK_BYTES = 1 << 18
+# fastvec 0.1 wrote plain files under these suffixes, so they count only on a file that starts as they say.
+_SIGNATURES = {".zst": rb"\x28\xb5\x2f\xfd|[P-_]\x2a\x4d\x18", ".lz4": rb"\x04\x22\x4d\x18"}
+_STORE = rb".{4}\0\0\0\0\{"  # It wrote its own format under any suffix.
+
+
+class OpenFile:
+    """A file's bytes, unpacked. `name` is for messages, and `inner_name` has the suffix of the format.
+
+    `size` is known only for a plain local file, which can be mapped and read from any place.
+    """
+
+    def __init__(self, stream: Any, name: str, inner_name: str, size: int | None = None, remote: bool = False) -> None:
+        self.stream, self.name, self.inner_name, self.size, self._remote = stream, name, inner_name, size, remote
+
+    def readinto(self, buffer: memoryview) -> int:
+        with _explained(self.name, self._remote):
+            return int(self.stream.readinto(buffer))
+
+    def chunks(self, size: int = CHUNK_BYTES, limit: int = sys.maxsize) -> Iterator[bytes]:
+        """The next `limit` bytes, `size` at a time."""
+        with _explained(self.name, self._remote):
+            while chunk := self.stream.read(min(size, limit)):
+                limit -= len(chunk)
+                yield chunk
+
+    def mapped(self, already_read: bytes = b"") -> NDArray[np.uint8]:
+        """The whole file, read-only; the map outlives it. What is not a plain file is copied to a nameless one."""
+        with ExitStack() as stack, _explained(self.name, self._remote):
+            file = _copied(self.stream, stack, already_read) if self.size is None else self.stream
+            return np.asarray(np.memmap(file, np.uint8, "r")) if file.seek(0, os.SEEK_END) else np.empty(0, np.uint8)
+
+
+@contextmanager
+def open_file(path: StrPath, member: str | None = None) -> Iterator[OpenFile]:
+    """One file. Of several in an archive, `member` chooses it."""
+    with ExitStack() as stack:
+        (file,) = _open(path, member, stack, only_one=True)
+        yield file
+
+
+def open_files(path: StrPath) -> Iterator[OpenFile]:
+    """The file, or each one in an archive. Each lasts until the next is asked for."""
+    with ExitStack() as stack:
+        yield from _open(path, None, stack, only_one=False)
+
+
+def _open(path: StrPath, member: str | None, stack: ExitStack, only_one: bool) -> Iterator[OpenFile]:
+    name, remote = parse_location(path)
+    location = os.fsdecode(path) if remote else os.path.expanduser(name)
+    stem, archive, compression = split_packing(name)
+    with _explained(name, remote):
+        stream = raw = _standard_input() if name == "-" else stack.enter_context(_open_raw(location, remote))
+        if remote and (archive or compression):  # An archive is read out of order, and not every server can seek.
+            stream, remote = _copied(stream, stack), False
+    with _explained(name, False):
+        stream = _decompressed(stream, compression, stack)
+        if not _is_packed_as(archive, stream):
+            if member is not None:
+                raise OptionError(f"member= picks a file inside a .zip, which {name} is not")
+            plain = stream is raw and not remote and name != "-" and stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
+            size = os.fstat(raw.fileno()).st_size if plain else None
+            yield OpenFile(stream, "standard input" if name == "-" else name, stem, size, remote)
+            return
+        import zipfile
+
+        zipped = stack.enter_context(zipfile.ZipFile(stream))
+        for chosen in _choose(zipped.namelist(), name, member, only_one):
+            yield OpenFile(stack.enter_context(zipped.open(chosen)), f"{name} ({chosen})", chosen)
+
+
+def _standard_input() -> Any:
+    return sys.stdin.buffer if hasattr(sys.stdin, "buffer") else io.BytesIO(sys.stdin.read().encode())
+
+
+def _open_raw(location: str, remote: bool) -> Any:
+    if not remote:
+        return open(location, "rb")
+    import smart_open
+
+    options = {"timeout": 60} if location.lower().startswith("http") else {}
+    return smart_open.open(location, "rb", compression="disable", transport_params=options)
+
+
+def _copied(stream: Any, stack: ExitStack, start: bytes = b"") -> Any:
+    import shutil
+    import tempfile
+
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    copy.write(start)
+    shutil.copyfileobj(stream, copy, 1 << 20)
+    copy.seek(0)
+    return copy
+
+
+def _is_packed_as(suffix: str, stream: Any) -> bool:
+    head = stream.peek(512)[:512] if suffix else b""
+    return bool(suffix and re.match(_SIGNATURES.get(suffix, b""), head, re.DOTALL) and not re.match(_STORE, head, re.S))
+
+
+def _decompressed(stream: Any, compression: str, stack: ExitStack) -> Any:
+    if not _is_packed_as(compression, stream):
+        return stream
+    from smart_open.compression import compression_wrapper
+
+    return stack.enter_context(compression_wrapper(stream, "rb", compression))
+
+
+def _choose(names: list[str], archive: str, member: str | None, only_one: bool) -> list[str]:
+    if member in names:
+        return [member]
+    data = [name for name in names if name.rpartition("/")[2][:1] not in ("", ".")]
+    listing = ", ".join(data[:20]) + (f" and {len(data) - 20} more" if len(data) > 20 else "")
+    if not data:
+        raise FormatError(f"{archive} holds no files of data")
+    if member is not None:
+        raise FormatError(f"{archive} holds no {member!r}; member= must be one of {listing}")
+    if only_one and len(data) > 1:
+        raise FormatError(f"{archive} holds several files ({listing}); choose by member=")
+    return data
+
+
+@contextmanager
+def _explained(name: str, remote: bool) -> Iterator[None]:
+    try:
+        yield
+    except (FastvecError, MemoryError):
+        raise
+    except Exception as cause:  # Each decompressor and each transport has exceptions of its own.
+        if getattr(cause, "errno", None):
+            with explain_os_errors(f"read {name}"):
+                raise
+        if remote and not isinstance(cause, EOFError):
+            reason = re.sub(r"(?<=://)[^/ ]*@|\?[^ ]*", "", " ".join(str(cause).split()))
+            raise FileError(f"cannot read {name}: {reason}") from cause
+        raise FormatError(
+            f"{name} cannot be decompressed ({cause}); it is cut short, damaged, or not what its suffix says"
+        ) from cause

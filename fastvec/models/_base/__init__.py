@@ -1,0 +1,16 @@
+"""What every model shares: options, the runner, checkpoints and history."""
+
+from fastvec.models._base._history import Epoch, History
+from fastvec.models._base._model import MODEL_KIND, MODEL_VERSION, Model
+from fastvec.models._base._options import TrainingOptions
+from fastvec.models._base._trainer import Learned, Report, Trainer, nothing_learned
+from fastvec.models._base._weights import (
+    BLOCK_ROWS,
+    Matrix,
+    aligned_zeros,
+    check_fits,
+    known_words,
+    padded,
+    rows_of,
+    unpadded,
+)
