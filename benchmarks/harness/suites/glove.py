@@ -7,7 +7,8 @@ from harness.bench import Bench
 from harness.measure import Result
 from harness.table import Table
 
-# Stanford's programs are not packaged, so these are recorded figures: mix.txt with the default options.
+# The targets that fastvec's GloVe was written to, given as Stanford's results on mix.txt with the default options.
+# Nothing here makes them: no script, version or log of that run is kept, and it was not rerun.
 MIX_BYTES = 78_530_223
 STANFORD = {"records": 34_227_133, "WordSim353": 0.409, "SimLex-999": 0.210, "MEN": 0.486, "analogies": 0.127}
 MEMORY_MB = 200
@@ -24,11 +25,11 @@ def defaults(bench: Bench, table: Table) -> None:
     ours, peer = bench.train("glove"), bench.peer("peers.glove", corpus=bench.corpus, threads=bench.threads)
     table.run("fastvec", ours, more=_phases(ours))
     table.row("bicleaner-ai-glove", {"peak MB": peer["peak_mb"]} | _phases(peer))
-    table.run("Stanford's GloVe, recorded", stanford(bench), more=_phases(stanford(bench)))
-    training = ours["records_per_second"] / peer["records_per_second"]
+    table.run("Stanford's GloVe, not rerun", stanford(bench), more=_phases(stanford(bench)))
+    training = _epoch_s(peer) / _epoch_s(ours)
     counting = peer["counting_s"] / ours["counting_s"]
     table.goal("records", ours["records"], "exactly", stanford(bench)["records"])
-    table.goal("training, times the peer", training, "at least", 35, "GloVe training / bicleaner-ai-glove")
+    table.goal("an epoch, times the peer", training, "at least", 22, "GloVe epoch / bicleaner-ai-glove")
     table.goal("counting and shuffling, times the peer", counting, "at least", 8, "GloVe counting / bicleaner-ai-glove")
     table.quality_goal("against Stanford's", [ours], stanford(bench))
 
@@ -55,6 +56,11 @@ def memory(bench: Bench, table: Table) -> None:
     table.same_bytes_goal(f"default and {limit}", [default, limited])
 
 
+def _epoch_s(run: Result) -> float:
+    """The libraries make different numbers of records from one text, so epochs compare and records a second do not."""
+    return run["records"] / run["records_per_second"]
+
+
 def _phases(run: Result) -> dict[str, float]:
-    rate = run["records_per_second"] / 1e6
-    return {"counting seconds": run["counting_s"], "records": run["records"], "million records/s": rate}
+    times = {"counting seconds": run["counting_s"], "epoch seconds": _epoch_s(run)}
+    return times | {"records": run["records"], "million records/s": run["records_per_second"] / 1e6}

@@ -19,6 +19,7 @@ def search(bench: Bench, table: Table, dim: int) -> None:
         name: bench.peer("vectors.search", library=name, dim=dim, batch=name == "faiss")
         for name in ("faiss", "NumPy", "gensim")
     }
+    # A peer's added MB is a peak that counts temporary arrays, such as the unit rows that faiss is given to copy.
     for name, run in ({"fastvec": ours} | peers).items():
         cells = {"one query, ms": 1e3 * run["one_query_s"], "1,000 queries, seconds": run["batch_s"]}
         table.row(name, cells | {"added MB": run["added_mb"], "recall": run["recall"]})
