@@ -6,22 +6,31 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from harness.report import Suite
-from harness.suites import SUITES
+from harness.report import Suite, headlines, machine_letter
 
 COLOURS = {"native": "#1f6fb2", "Numba": "#e08a1e", "NumPy": "#8a8a8a"}
 
 
 def write_chart(path: Path, suites: dict[str, Suite]) -> None:
-    goals = [goal for name in SUITES if name in suites for goal in suites[name]["goals"] if goal["chart"]]
-    peers = [(goal["chart"], goal["value"], COLOURS["native"]) for goal in goals]
+    peers = [
+        (
+            f"{headline.job} / {headline.peer} ({machine_letter(headline.suite, suites)})",
+            theirs[headline.time] / ours[headline.time],
+            COLOURS["native"],
+        )
+        for headline, ours, theirs in headlines(suites)
+    ]
     baselines = [
-        (f"{row['label']}, {name}", row["cells"]["NumPy"] / seconds, COLOURS[name])
+        (
+            f"{row['label']}, {name} ({machine_letter('baselines', suites)})",
+            row["cells"]["NumPy"] / seconds,
+            COLOURS[name],
+        )
         for row in suites.get("baselines", {}).get("rows", [])
         if "NumPy" in row["cells"]
         for name, seconds in row["cells"].items()
     ]
-    panels = {"fastvec's speed over its peer's": peers, "Speed over NumPy's": baselines}
+    panels = {"Speed over the peer's (machine)": peers, "Speed over NumPy's (machine)": baselines}
     panels = {title: bars for title, bars in panels.items() if bars}
     if not panels:
         return

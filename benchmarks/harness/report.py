@@ -2,16 +2,18 @@
 
 import html
 import re
-from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from fastvec._files import atomic_write
 from fastvec._table import format_table
 from harness.quality import SCORES
-from harness.suites import caption
+from harness.suites import HEADLINES, SUITES, caption
+from harness.table import Headline
 
 Suite = dict[str, Any]
+Cells = dict[str, float]
 MARKED = re.compile(r"(<!-- begin (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -49,17 +51,65 @@ def as_text(name: str, suite: Suite) -> str:
 
 
 def write_page(page: Path, suites: dict[str, Suite]) -> None:
-    """Fill each `<!-- begin NAME... -->` block with those suites, or, for `machines`, with where they all ran."""
+    """Fill each `<!-- begin NAME -->` block: with the `summary`, the `machines`, or the figures of the suite NAME."""
 
     def fill(block: re.Match[str]) -> str:
-        if block[2] == "machines":
-            parts = _machines(suites)
+        name = block[2]
+        if name == "summary":
+            text = _summary(suites)
+        elif name == "machines":
+            text = "\n".join(f"- **{letter}**: {machine}." for machine, letter in _letters(suites).items())
+        elif name in suites:
+            facts = ", ".join([f"machine {machine_letter(name, suites)}", *_departures(suites[name])])
+            text = f"`{name}`: {caption(name)} ({facts}).\n\n{_as_markdown(grids(suites[name])[0])}"
         else:
-            parts = [_as_markdown(name, suites[name]) for name in block[2].split() if name in suites]
-        return block[1] + "\n" + "\n\n".join(parts or ["Not measured."]) + "\n\n" + block[3]
+            text = "Not measured."
+        return f"{block[1]}\n{text}\n\n{block[3]}"
 
     with atomic_write(page) as scratch:
         scratch.write_text(MARKED.sub(fill, page.read_text("utf-8")), "utf-8")
+
+
+def headlines(suites: dict[str, Suite]) -> Iterator[tuple[Headline, Cells, Cells]]:
+    """Each headline whose suite has been run, with our figures and the peer's."""
+    for headline in HEADLINES:
+        if headline.suite not in SUITES:
+            raise SystemExit(f"the headline {headline.job!r} names {headline.suite!r}, which is not a suite")
+        if headline.suite in suites:
+            saved = {row["label"]: row["cells"] for row in suites[headline.suite]["rows"]}
+            ours, theirs = labels = headline.rows or ("fastvec", headline.peer)
+            for label in labels:
+                if headline.time not in saved.get(label, {}):
+                    raise SystemExit(
+                        f"{headline.suite} has no {headline.time!r} in a row {label!r}; "
+                        f"run it again, or correct the headline {headline.job!r}"
+                    )
+            yield headline, saved[ours], saved[theirs]
+
+
+def machine_letter(name: str, suites: dict[str, Suite]) -> str:
+    """What the page calls the machine on which a suite ran."""
+    return _letters(suites)[_machine(suites[name])]
+
+
+def _summary(suites: dict[str, Suite]) -> str:
+    grid = [["job", "peer", "time", "speed-up", "peak MB", "quality", "machine", "suite"]]
+    for headline, ours, theirs in headlines(suites):
+        both = ours.keys() & theirs.keys()
+        gaps = [ours[score] - theirs[score] for score in headline.scores if score in both]
+        grid.append(
+            [
+                ", ".join([headline.job, *_departures(suites[headline.suite])]),
+                headline.peer,
+                f"{figure(ours[headline.time])} {headline.unit}",
+                figure(theirs[headline.time] / ours[headline.time]),
+                f"{figure(ours['peak MB'])}/{figure(theirs['peak MB'])}" if "peak MB" in both else "",
+                f"{min(gaps):+z.3f}" if gaps else "",
+                machine_letter(headline.suite, suites),
+                f"`{headline.suite}`",
+            ]
+        )
+    return _as_markdown(grid, left=2)
 
 
 def _circumstances(suite: Suite) -> str:
@@ -68,20 +118,30 @@ def _circumstances(suite: Suite) -> str:
     return ", ".join(filter(None, [*facts, options["reused_peers"] and "peers timed in an earlier run"]))
 
 
-def _as_markdown(name: str, suite: Suite) -> str:
-    parts = [f"**`{name}`**: {caption(name)} ({html.escape(_circumstances(suite))})."]
-    for header, *rows in grids(suite):
-        rule = ["---", *["---:"] * (len(header) - 1)]
-        parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows)))
-    return "\n\n".join(parts)
+def _departures(suite: Suite) -> list[str]:
+    """How a run differed from the method that the page describes."""
+    corpus, epochs, reused = (suite["options"][name] for name in ("corpus", "epochs", "reused_peers"))
+    facts = [
+        corpus and not corpus.startswith("mix.txt ") and html.escape(corpus),
+        epochs and f"epochs={epochs}",
+        reused and "peers timed in an earlier run",
+    ]
+    return list(filter(None, facts))
 
 
-def _machines(suites: dict[str, Suite]) -> list[str]:
-    names_by_machine = defaultdict(list)
-    for name, suite in suites.items():
-        machine = suite["machine"]
-        versions = ", ".join(f"{package} {version}" for package, version in machine["versions"].items())
-        names_by_machine[f"{machine['cpu']}, instruction set `{machine['instruction_set']}`; {versions}"].append(name)
-    if len(names_by_machine) == 1:
-        return [f"Measured on {machine}." for machine in names_by_machine]
-    return [f"{', '.join(names)}: measured on {machine}." for machine, names in names_by_machine.items()]
+def _as_markdown(grid: list[list[str]], left: int = 1) -> str:
+    header, *rows = grid
+    rule = "|" + "---|" * left + "---:|" * (len(header) - left)
+    first, *others = (f"| {' | '.join(cells)} |" for cells in (header, *rows))
+    return "\n".join([first, rule, *others])
+
+
+def _machine(suite: Suite) -> str:
+    machine = suite["machine"]
+    versions = ", ".join(f"{package} {version}" for package, version in machine["versions"].items())
+    return f"{suite['options']['threads']} CPUs of {machine['cpu']}, `{machine['instruction_set']}`; {versions}"
+
+
+def _letters(suites: dict[str, Suite]) -> dict[str, str]:
+    machines = dict.fromkeys(_machine(suites[name]) for name in SUITES if name in suites)
+    return {machine: chr(ord("A") + i) for i, machine in enumerate(machines)}

@@ -1,6 +1,7 @@
-"""What a suite produces: rows of figures, and goals that are met or missed."""
+"""What a suite produces: rows of figures, goals that are met or missed, and headlines for the performance page."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,19 @@ from harness.quality import SCORES
 
 def is_measured(value: object) -> bool:
     return not (isinstance(value, float) and math.isnan(value))
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A row of the page's summary: two rows of a suite's saved table, which must have done the same work."""
+
+    suite: str
+    job: str
+    peer: str  # As the page names it.
+    rows: tuple[str, str] | None = None  # The labels of our row and the peer's; by default "fastvec" and `peer`.
+    time: str = "seconds"  # The column that is compared.
+    unit: str = "s"
+    scores: Sequence[str] = (*SCORES, "recall")  # The columns of quality; higher is better.
 
 
 @dataclass
@@ -27,13 +41,10 @@ class Table:
         cells = {"seconds": result["seconds"], "speed-up": speed_up, "peak MB": result["peak_mb"]} | (more or {})
         self.row(label, cells | {score: result[score] for score in SCORES})
 
-    def goal(self, label: str, value: float, relation: str, bound: float, chart: str | None = None) -> None:
-        """`chart` names a speed-up in the performance page's chart."""
+    def goal(self, label: str, value: float, relation: str, bound: float) -> None:
         if is_measured(value) and is_measured(bound):
             met = {"at least": value >= bound, "at most": value <= bound, "exactly": value == bound}[relation]
-            self.goals.append(
-                {"label": label, "value": value, "relation": relation, "bound": bound, "met": met, "chart": chart}
-            )
+            self.goals.append({"label": label, "value": value, "relation": relation, "bound": bound, "met": met})
 
     def quality_goal(self, label: str, results: list[Result], reference: Result, tolerance: float = 0.02) -> None:
         """No score of any result may be more than `tolerance` below the reference's."""

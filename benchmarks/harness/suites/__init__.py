@@ -1,6 +1,7 @@
 """The suites by name. A suite asks the bench for jobs and fills a table; its docstring is the table's caption."""
 
 from functools import partial
+from inspect import getmodule
 
 from harness.suites import glove, kernels, scale, vectors, word2vec
 
@@ -31,6 +32,13 @@ SUITES = {
     "baselines": partial(kernels.baselines),
     "machine": partial(kernels.machine),
 }
+
+# The summary on the performance page: the HEADLINES of each module that has a suite above, in that order.
+HEADLINES = [
+    headline
+    for module in dict.fromkeys(getmodule(suite.func) for suite in SUITES.values())
+    for headline in getattr(module, "HEADLINES", [])
+]
 
 
 def caption(name: str) -> str:

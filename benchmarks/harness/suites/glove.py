@@ -5,13 +5,18 @@ from collections import defaultdict
 
 from harness.bench import Bench
 from harness.measure import Result
-from harness.table import Table
+from harness.table import Headline, Table
 
 # The targets that fastvec's GloVe was written to, given as Stanford's results on mix.txt with the default options.
 # Nothing here makes them: no script, version or log of that run is kept, and it was not rerun.
 MIX_BYTES = 78_530_223
 STANFORD = {"records": 34_227_133, "WordSim353": 0.409, "SimLex-999": 0.210, "MEN": 0.486, "analogies": 0.127}
 MEMORY_MB = 200
+
+HEADLINES = [
+    Headline("glove", "GloVe epoch", "bicleaner-ai-glove", time="epoch seconds"),
+    Headline("glove", "GloVe counting", "bicleaner-ai-glove", time="counting seconds"),
+]
 
 
 def stanford(bench: Bench) -> Result:
@@ -29,8 +34,8 @@ def defaults(bench: Bench, table: Table) -> None:
     training = _epoch_s(peer) / _epoch_s(ours)
     counting = peer["counting_s"] / ours["counting_s"]
     table.goal("records", ours["records"], "exactly", stanford(bench)["records"])
-    table.goal("an epoch, times the peer", training, "at least", 22, "GloVe epoch / bicleaner-ai-glove")
-    table.goal("counting and shuffling, times the peer", counting, "at least", 8, "GloVe counting / bicleaner-ai-glove")
+    table.goal("an epoch, times the peer", training, "at least", 22)
+    table.goal("counting and shuffling, times the peer", counting, "at least", 8)
     table.quality_goal("against Stanford's", [ours], stanford(bench))
 
 

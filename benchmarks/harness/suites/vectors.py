@@ -4,7 +4,15 @@ import math
 
 from harness.bench import Bench
 from harness.measure import Result
-from harness.table import Table, is_measured
+from harness.table import Headline, Table, is_measured
+
+HEADLINES = [
+    Headline("search-300", "one query, 300d", "NumPy", time="one query, ms", unit="ms"),
+    Headline("search-300", "1,000 queries, 300d", "faiss", time="1,000 queries, seconds"),
+    Headline("load", "loading glove.6B.50d.txt", "gensim"),
+    Headline("first-answer", "import to first answer, 300d", "gensim", ("fastvec, dim=300", "gensim, dim=300")),
+    Headline("analogies", "Google analogies", "gensim"),
+]
 
 
 def our_search(bench: Bench, dim: int) -> tuple[Result, Result]:
@@ -26,27 +34,27 @@ def search(bench: Bench, table: Table, dim: int) -> None:
     fastest_s = min(filter(is_measured, (run["one_query_s"] for run in peers.values())), default=math.nan)
     one, batch = fastest_s / ours["one_query_s"], peers["faiss"]["batch_s"] / ours["batch_s"]
     batch_goal = 5 if "vnni" in bench.results.machine["instruction_set"] else 2
-    table.goal("one query, times the fastest peer", one, "at least", 6, f"one query, {dim}d / fastest peer")
-    table.goal("1,000 queries, times faiss", batch, "at least", batch_goal, f"1,000 queries, {dim}d / faiss")
+    table.goal("one query, times the fastest peer", one, "at least", 6)
+    table.goal("1,000 queries, times faiss", batch, "at least", batch_goal)
     if dim == 300:
         table.goal("memory added, % of the matrix", 100 * ours["added_mb"] / matrix["matrix_mb"], "at most", 35)
 
 
 def load(bench: Bench, table: Table) -> None:
     """Reading glove.6B.50d.txt"""
-    _beside_gensim(bench, table, "vectors.load", 20, "loading text / gensim")
+    _beside_gensim(bench, table, "vectors.load", 20)
 
 
 def first_answer(bench: Bench, table: Table) -> None:
     """A new process imports the library, maps its own format and answers one query among 400,000 rows"""
     for dim in (50, 300):
         bench.job("vectors.prepare", dim=dim)
-        _beside_gensim(bench, table, "vectors.first_answer", 3, f"first answer, {dim}d / gensim", dim=dim)
+        _beside_gensim(bench, table, "vectors.first_answer", 3, dim=dim)
 
 
 def analogies(bench: Bench, table: Table) -> None:
     """All Google analogies on googlenews-26k.bin"""
-    _beside_gensim(bench, table, "vectors.analogies", 10, "analogies / gensim")
+    _beside_gensim(bench, table, "vectors.analogies", 10)
 
 
 def debias(bench: Bench, table: Table) -> None:
@@ -62,10 +70,10 @@ def debias(bench: Bench, table: Table) -> None:
     table.goal("audit, seconds", runs["audit"]["seconds"], "at most", 60)
 
 
-def _beside_gensim(bench: Bench, table: Table, job: str, goal: float, chart: str, **arguments: int) -> None:
+def _beside_gensim(bench: Bench, table: Table, job: str, goal: float, **arguments: int) -> None:
     ours = bench.job(job, library="fastvec", **arguments)
     gensim = bench.peer(job, library="gensim", **arguments)
     detail = "".join(f", {name}={value}" for name, value in arguments.items())
     table.run(f"fastvec{detail}", ours, gensim)
     table.run(f"gensim{detail}", gensim)
-    table.goal(f"times gensim{detail}", gensim["seconds"] / ours["seconds"], "at least", goal, chart)
+    table.goal(f"times gensim{detail}", gensim["seconds"] / ours["seconds"], "at least", goal)

@@ -3,11 +3,23 @@
 from pathlib import Path
 
 from harness.bench import Bench
-from harness.table import Table
+from harness.table import Headline, Table
 
 NAMES = {"skipgram": "skip-gram", "cbow": "CBOW", "glove": "GloVe"}
 GOALS = {"skipgram": 20, "cbow": 8}
 SHAPES = [{"dim": 300, "negative": 15, "window": 8}, {"dim": 50, "negative": 2}]
+WIDE = "dim=300, negative=15, window=8"
+
+HEADLINES = [
+    Headline("skipgram", "skip-gram", "gensim"),
+    Headline("cbow", "CBOW", "gensim"),
+    Headline("shapes-full", f"skip-gram, {WIDE}", "gensim", (f"fastvec, {WIDE}", f"gensim, {WIDE}")),
+    Headline("hierarchical", "hierarchical softmax", "gensim"),
+    Headline("subwords-gensim", "subwords", "gensim"),
+    Headline("subwords-fasttext", "subwords", "fastText"),
+    Headline("phrases", "phrases", "gensim"),
+    Headline("numba-skipgram", "skip-gram in Numba", "gensim", ("fastvec, Numba", "gensim")),
+]
 
 
 def defaults(bench: Bench, table: Table, model: str) -> None:
@@ -15,9 +27,7 @@ def defaults(bench: Bench, table: Table, model: str) -> None:
     ours, gensim = bench.train(model), bench.gensim(model)
     table.run("fastvec", ours, gensim)
     table.run("gensim", gensim)
-    table.goal(
-        "times gensim", gensim["seconds"] / ours["seconds"], "at least", GOALS[model], f"{NAMES[model]} / gensim"
-    )
+    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", GOALS[model])
     table.goal("peak memory over gensim's", ours["peak_mb"] / gensim["peak_mb"], "at most", 1)
     table.quality_goal("against gensim", [ours], gensim)
 
@@ -75,7 +85,7 @@ def hierarchical(bench: Bench, table: Table) -> None:
     ours, gensim = bench.train("skipgram", loss="hierarchical"), bench.gensim("skipgram", loss="hierarchical")
     table.run("fastvec", ours, gensim)
     table.run("gensim", gensim)
-    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", 4, "hierarchical softmax / gensim")
+    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", 4)
     table.quality_goal("against gensim", [ours], gensim)
 
 
@@ -85,7 +95,7 @@ def subwords(bench: Bench, table: Table, peer: str) -> None:
     theirs = bench.peer(f"peers.{peer.lower()}", **bench.settings("skipgram", subwords=[3, 6]))
     table.run("fastvec", ours, theirs)
     table.run(peer, theirs)
-    table.goal(f"times {peer}", theirs["seconds"] / ours["seconds"], "at least", 4, f"subwords / {peer}")
+    table.goal(f"times {peer}", theirs["seconds"] / ours["seconds"], "at least", 4)
     table.quality_goal(f"against {peer}", [ours], theirs)
 
 
@@ -96,7 +106,7 @@ def phrases(bench: Bench, table: Table) -> None:
     table.run("fastvec", ours, gensim, {"phrases": ours["phrases"]})
     table.run("gensim", gensim, more={"phrases": gensim["phrases"]})
     table.row("gensim, learning alone", {"seconds": gensim["learning_s"]})
-    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", 10, "phrases / gensim")
+    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", 10)
 
 
 def losses(bench: Bench, table: Table) -> None:
