@@ -80,7 +80,7 @@ def phrases(corpus: str) -> Result:
 
 
 def glove(corpus: str, threads: int) -> Result:
-    """One epoch. This library keeps one record for a pair and its mirror image, so compare epochs, not records."""
+    """One epoch. This library merges a pair with its mirror and repeats some pairs, so compare epochs, not rates."""
     from glove import Corpus, Glove
 
     with measured() as result:

@@ -26,7 +26,7 @@ def stanford(bench: Bench) -> Result:
 
 
 def defaults(bench: Bench, table: Table) -> None:
-    """GloVe with default options; the peer trains for one epoch, and keeps one record for a pair and its mirror"""
+    """GloVe with default options; the peer trains for one epoch"""
     ours, peer = bench.train("glove"), bench.peer("peers.glove", corpus=bench.corpus, threads=bench.threads)
     table.run("fastvec", ours, more=_phases(ours))
     table.row("bicleaner-ai-glove", {"peak MB": peer["peak_mb"]} | _phases(peer))
