@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fastvec._files import atomic_write
-from fastvec._table import format_table
+from fastvec._io import format_table, write_file
 from harness.quality import SCORES
 from harness.suites import HEADLINES, SUITES, caption
 from harness.table import Headline
@@ -66,8 +65,8 @@ def write_page(page: Path, suites: dict[str, Suite]) -> None:
             text = "Not measured."
         return f"{block[1]}\n{text}\n\n{block[3]}"
 
-    with atomic_write(page) as scratch:
-        scratch.write_text(MARKED.sub(fill, page.read_text("utf-8")), "utf-8")
+    with write_file(page) as file:
+        file.write(MARKED.sub(fill, page.read_text("utf-8")).encode())
 
 
 def headlines(suites: dict[str, Suite]) -> Iterator[tuple[Headline, Cells, Cells]]:

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from fastvec._files import atomic_write
+from fastvec._io import write_file
 from fastvec._kernels import isa
 from harness.measure import Result
 
@@ -57,5 +57,5 @@ class Results:
     def _write(self) -> None:
         if self.writable:
             stored = {"version": VERSION, "suites": self.suites, "peers": self._peers}
-            with atomic_write(self.path) as scratch:
-                scratch.write_text(json.dumps(stored, indent=1, allow_nan=False) + "\n")
+            with write_file(self.path) as file:
+                file.write(json.dumps(stored, indent=1, allow_nan=False).encode() + b"\n")

@@ -3,13 +3,10 @@
 from fastvec._checks import check_choice, check_int
 from fastvec._io import StrPath, check_encoding
 from fastvec.formats import _text_layout as layout
-from fastvec.formats._binary import read_binary
 from fastvec.formats._contents import Contents
 from fastvec.formats._detect import detect
-from fastvec.formats._fasttext import read_fasttext
 from fastvec.formats._native import is_native, read_native
 from fastvec.formats._source import Source, open_source
-from fastvec.formats._text import read_text
 
 READABLE = ("native", "word2vec-text", "glove", "word2vec-binary", "fasttext")
 
@@ -34,14 +31,16 @@ def read(
 
 
 def _read_foreign(source: Source, format: str | None, limit: int | None, encoding: str) -> Contents:
+    from fastvec.formats import _binary, _fasttext, _text  # Here, so that a native file does not pay for them.
+
     if b" 0\n".decode(encoding, "replace") != " 0\n":  # The parser reads bytes, and needs ASCII to be itself.
         source, encoding = source.transcoded(encoding), "utf-8"
     found = detect(source)
     if format == "fasttext" or (format is None and found == "fasttext"):
-        return read_fasttext(source, limit, encoding)
+        return _fasttext.read_fasttext(source, limit, encoding)
     if format == "word2vec-binary" or (format is None and found == "word2vec-binary"):
-        return read_binary(source, limit, encoding)
-    return read_text(source, format, limit, encoding)
+        return _binary.read_binary(source, limit, encoding)
+    return _text.read_text(source, format, limit, encoding)
 
 
 def detect_format(path: StrPath, member: str | None = None) -> str:

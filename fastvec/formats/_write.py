@@ -5,17 +5,12 @@ import warnings
 from fastvec._checks import check_choice, first_not_finite
 from fastvec._io import StrPath, local_path, suffix_of, write_file, write_folder
 from fastvec.errors import FastvecWarning, FormatError, OptionError
-from fastvec.formats._binary import write_binary
 from fastvec.formats._contents import Contents
-from fastvec.formats._model2vec import model2vec_files
 from fastvec.formats._native import write_native
-from fastvec.formats._projector import projector_files
-from fastvec.formats._text import write_text
 
-_WRITERS = {"native": write_native, "word2vec-text": write_text, "glove": write_text, "word2vec-binary": write_binary}
 _SUFFIXES = {".safetensors": "native", ".txt": "word2vec-text", ".vec": "word2vec-text", ".bin": "word2vec-binary"}
-FOLDERS = {"projector": projector_files, "model2vec": model2vec_files}
-WRITABLE = (*_WRITERS, *FOLDERS)
+FOLDERS = ("projector", "model2vec")
+WRITABLE = ("native", "word2vec-text", "glove", "word2vec-binary", *FOLDERS)
 
 
 def format_for(path: StrPath, format: str | None = None) -> str:
@@ -33,13 +28,17 @@ def format_for(path: StrPath, format: str | None = None) -> str:
 
 
 def write(contents: Contents, path: StrPath, format: str | None = None) -> None:
+    from fastvec.formats import _binary, _model2vec, _projector, _text
+
     format = format_for(path, format)
     if format != "native":
         _check_exportable(contents, format)
     if format in FOLDERS:
-        return write_folder(path, FOLDERS[format](contents))
+        files = _projector.projector_files if format == "projector" else _model2vec.model2vec_files
+        return write_folder(path, files(contents))
+    writers = {"native": write_native, "word2vec-binary": _binary.write_binary}
     with write_file(path) as file:
-        _WRITERS[format](contents, file, format)
+        writers.get(format, _text.write_text)(contents, file, format)
 
 
 def _check_exportable(contents: Contents, format: str) -> None:

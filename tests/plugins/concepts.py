@@ -9,7 +9,7 @@ from fastvec import bias
 
 
 @pytest.fixture(autouse=True)
-def cache(tmp_path_factory, monkeypatch):
+def empty_cache(tmp_path_factory, monkeypatch):
     """An empty data cache, so that no test depends on what this machine has fetched."""
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("FASTVEC_DATA", str(folder))
@@ -22,9 +22,9 @@ def news(real_data):
 
 
 @pytest.fixture
-def published(real_data, cache):
+def published(real_data, empty_cache):
     for file in real_data("bias").glob("*.json"):
-        shutil.copyfile(file, cache / file.name)
+        shutil.copyfile(file, empty_cache / file.name)
     return bias.load_concept("gender-published")
 
 

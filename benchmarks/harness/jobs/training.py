@@ -39,8 +39,7 @@ def train(corpus: str, model: str, score: bool = True, **options: Any) -> Result
 
 def phrases(corpus: str, threads: int) -> Result:
     """Learn the phrases, join them, and encode the text: all that `phrases=True` does before training."""
-    from fastvec.corpus._encode import encode
-    from fastvec.corpus._options import CorpusOptions
+    from fastvec.corpus import CorpusOptions, encode
 
     options = CorpusOptions(phrases=True, threads=threads, progress=False)
     with measured() as result, encode(corpus, options) as encoded:
