@@ -11,7 +11,7 @@ from fastvec.errors import FastvecError, FileError, MissingFileError, OptionErro
 StrPath = str | os.PathLike[str]
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+://)(?:[^/?#]*@)?([^?#]*)")
-_PACKING = re.compile(r"(?i)(\.zip)?(\.gz|\.bz2|\.xz|\.zst|\.lz4)?$")
+_PACKING = re.compile(r"(?i)(\.zip|\.tar|\.tgz)?(\.gz|\.bz2|\.xz|\.zst|\.lz4)?$")
 
 
 def parse_location(path: StrPath) -> tuple[str, bool]:
@@ -36,7 +36,8 @@ def local_path(path: StrPath) -> Path:
 def split_packing(path: StrPath) -> tuple[str, str, str]:
     """A name's stem, then the suffixes of its archive and of its compression, each of which may be ""."""
     stem, archive, compression, *_ = _PACKING.split(parse_location(path)[0], 1)
-    return stem, (archive or "").lower(), (compression or "").lower()
+    archive, compression = (archive or "").lower(), (compression or "").lower()
+    return (stem, ".tar", ".gz") if archive == ".tgz" else (stem, archive, compression)
 
 
 def is_archive(path: StrPath) -> bool:

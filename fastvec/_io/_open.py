@@ -5,20 +5,22 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._io._names import StrPath, explain_os_errors, parse_location, split_packing
+from fastvec._io._names import StrPath, explain_os_errors, is_archive, parse_location, split_packing
 from fastvec.errors import FastvecError, FileError, FormatError, OptionError
 
 CHUNK_BYTES = 1 << 18
 # fastvec 0.1 wrote plain files under these suffixes, so they count only on a file that starts as they say.
-_SIGNATURES = {".zst": rb"\x28\xb5\x2f\xfd|[P-_]\x2a\x4d\x18", ".lz4": rb"\x04\x22\x4d\x18"}
+_SIGNATURES = {".zst": rb"\x28\xb5\x2f\xfd|[P-_]\x2a\x4d\x18", ".lz4": rb"\x04\x22\x4d\x18", ".tar": rb".{257}ustar"}
 _STORE = rb".{4}\0\0\0\0\{"  # It wrote its own format under any suffix.
+# Hidden files, and the notes that are packed beside data.
+_NOT_DATA = re.compile(r"(?i)(^|/)(\.[^/]*|(read_?me|licen[cs]e|copying|notice)(\.\w+)?)$")
 
 
 class OpenFile:
@@ -50,7 +52,7 @@ class OpenFile:
 
 @contextmanager
 def open_file(path: StrPath, member: str | None = None) -> Iterator[OpenFile]:
-    """One file. Of several in an archive, `member` chooses it."""
+    """One file. Of several in an archive, `member` or a path such as "sets.zip/men.tsv" chooses it."""
     with ExitStack() as stack:
         (file,) = _open(path, member, stack, only_one=True)
         yield file
@@ -65,6 +67,10 @@ def open_files(path: StrPath) -> Iterator[OpenFile]:
 def _open(path: StrPath, member: str | None, stack: ExitStack, only_one: bool) -> Iterator[OpenFile]:
     name, remote = parse_location(path)
     location = os.fsdecode(path) if remote else os.path.expanduser(name)
+    if not remote and member is None and not os.path.exists(location):
+        cuts = (slash.start() for slash in re.finditer(r"[/\\]", location))
+        if cut := next((cut for cut in cuts if is_archive(location[:cut]) and os.path.isfile(location[:cut])), 0):
+            name, location, member = location[:cut], location[:cut], location[cut + 1 :].replace(os.sep, "/")
     stem, archive, compression = split_packing(name)
     with _explained(name, remote):
         stream = raw = _standard_input() if name == "-" else stack.enter_context(_open_raw(location, remote))
@@ -74,16 +80,16 @@ def _open(path: StrPath, member: str | None, stack: ExitStack, only_one: bool) -
         stream = _decompressed(stream, compression, stack)
         if not _is_packed_as(archive, stream):
             if member is not None:
-                raise OptionError(f"member= picks a file inside a .zip, which {name} is not")
+                raise OptionError(f"member= picks a file inside a .zip or .tar, which {name} is not")
             plain = stream is raw and not remote and name != "-" and stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
             size = os.fstat(raw.fileno()).st_size if plain else None
             yield OpenFile(stream, "standard input" if name == "-" else name, stem, size, remote)
             return
-        import zipfile
-
-        zipped = stack.enter_context(zipfile.ZipFile(stream))
-        for chosen in _choose(zipped.namelist(), name, member, only_one):
-            yield OpenFile(stack.enter_context(zipped.open(chosen)), f"{name} ({chosen})", chosen)
+        members = _members(stream, archive, stack)
+        for chosen in _choose(list(members), name, member, only_one):
+            inner_stem, _, compression = split_packing(chosen)
+            inner = _decompressed(stack.enter_context(members[chosen]()), compression, stack)
+            yield OpenFile(inner, f"{name} ({chosen})", inner_stem)
 
 
 def _standard_input() -> Any:
@@ -123,17 +129,30 @@ def _decompressed(stream: Any, compression: str, stack: ExitStack) -> Any:
     return stack.enter_context(compression_wrapper(stream, "rb", compression))
 
 
+def _members(stream: Any, kind: str, stack: ExitStack) -> dict[str, Callable[[], Any]]:
+    """For each file in an archive, a function that opens it. Nothing is ever extracted to disk."""
+    import tarfile
+    import zipfile
+    from functools import partial
+
+    if kind == ".zip":
+        zipped = stack.enter_context(zipfile.ZipFile(stream))
+        return {entry.filename: partial(zipped.open, entry) for entry in zipped.infolist() if not entry.is_dir()}
+    tarred = stack.enter_context(tarfile.TarFile(fileobj=stream))
+    return {entry.name.removeprefix("./"): partial(tarred.extractfile, entry) for entry in tarred if entry.isfile()}
+
+
 def _choose(names: list[str], archive: str, member: str | None, only_one: bool) -> list[str]:
     if member in names:
         return [member]
-    data = [name for name in names if name.rpartition("/")[2][:1] not in ("", ".")]
+    data = [name for name in names if not _NOT_DATA.search(name)] or (names if len(names) == 1 else [])
     listing = ", ".join(data[:20]) + (f" and {len(data) - 20} more" if len(data) > 20 else "")
     if not data:
         raise FormatError(f"{archive} holds no files of data")
     if member is not None:
         raise FormatError(f"{archive} holds no {member!r}; member= must be one of {listing}")
     if only_one and len(data) > 1:
-        raise FormatError(f"{archive} holds several files ({listing}); choose by member=")
+        raise FormatError(f"{archive} holds several files ({listing}); choose by member=, or as {archive}/NAME")
     return data
 
 

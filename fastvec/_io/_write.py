@@ -118,4 +118,18 @@ def _packed(file: Any, name: str, stack: ExitStack) -> Any:
 
         zipped = stack.enter_context(zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED))
         return stack.enter_context(zipped.open(stem.lstrip("."), "w", force_zip64=True))
-    return file
+    return stack.enter_context(_tar_member(file, stem.lstrip("."))) if archive else file
+
+
+@contextmanager
+def _tar_member(file: Any, name: str) -> Iterator[Any]:
+    """A tar states a member's size before its bytes."""
+    import tarfile
+    import tempfile
+
+    with tempfile.TemporaryFile() as contents, tarfile.open(fileobj=file, mode="w|") as tarred:
+        yield contents
+        entry = tarfile.TarInfo(name)
+        entry.size = contents.tell()
+        contents.seek(0)
+        tarred.addfile(entry, contents)
