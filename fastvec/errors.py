@@ -52,7 +52,7 @@ class MissingFileError(FileError, FileNotFoundError):
 
 
 class DatasetError(FastvecError, OSError):
-    """A named data set is not cached and cannot be fetched."""
+    """A named data set or model is not cached and cannot be fetched."""
 
 
 class MissingExtraError(FastvecError, ImportError):

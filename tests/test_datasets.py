@@ -1,4 +1,7 @@
 import hashlib
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -47,6 +50,36 @@ def test_offline_the_error_says_which_file_to_put_where(cache, closed_url, monke
     assert f"download {closed_url}/sets/wordsim353.tsv and save it as {cache / 'wordsim353.tsv'}" in str(caught.value)
     (cache / "wordsim353.tsv").write_bytes(BODY)
     assert datasets.path("wordsim353").read_bytes() == BODY
+
+
+def test_a_missing_file_gives_the_servers_answer(cache, server):
+    (server.folder / "sets/wordsim353.tsv").unlink()
+    with pytest.raises(DatasetError, match="the server answers 404"):
+        datasets.path("wordsim353")
+
+
+def test_a_download_is_as_readable_as_the_umask_says(cache):
+    before = os.umask(0o027)
+    try:
+        assert datasets.path("wordsim353").stat().st_mode & 0o777 == 0o640
+    finally:
+        os.umask(before)
+
+
+def test_callers_at_the_same_time_share_one_download(cache, server):
+    with ThreadPoolExecutor(4) as pool:
+        assert {file.read_bytes() for file in pool.map(datasets.path, ["wordsim353"] * 4)} == {BODY}
+    assert len(server.requests) == 1
+
+
+def test_a_classifier_is_fetched_once_with_its_licence(cache, server, real_data, monkeypatch, capsys):
+    monkeypatch.setattr(datasets, "_CLASSIFIERS_HOST", server.url)
+    shutil.copy(real_data("classify/lid.176.ftz"), server.folder)
+    assert datasets._classifier_path("lid.176.ftz", progress=True) == cache / "lid.176.ftz"
+    shown = capsys.readouterr().err
+    assert "licence: CC BY-SA 3.0" in shown and "100%" in shown
+    assert datasets._classifier_path("lid.176.ftz") == cache / "lid.176.ftz"
+    assert (server.requests, capsys.readouterr().err) == (["/lid.176.ftz"], "")
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -28,8 +28,9 @@ LAYERS = [
     {"_text"},
     {"_kernels"},
     {"_parallel"},
+    {"datasets"},
     {"_io"},
-    {"datasets", "_checks", "errors"},
+    {"_checks", "errors"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")

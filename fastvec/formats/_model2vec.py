@@ -34,7 +34,8 @@ def model2vec_files(contents: Contents) -> dict[str, Callable[[BinaryIO], object
     }
     dim = contents.matrix.shape[1]
     rows = [contents.matrix, np.zeros((1, dim), np.float32)]  # The last is for unknown words.
-    config = {"model_type": "model2vec", "architectures": ["StaticModel"], "hidden_dim": dim, "normalize": False}
+    config = {"model_type": "model2vec", "architectures": ["StaticModel"], "hidden_dim": dim}
+    config |= {"normalize": False, "max_length": None}
     return {
         "model.safetensors": lambda file: write_tensors(file, {"embeddings": rows}, {}),
         "tokenizer.json": lambda file: file.write(json.dumps(tokenizer, ensure_ascii=False).encode()),

@@ -116,5 +116,5 @@ def test_model2vec_embeds_as_we_do(tmp_path, tokenizer):
     vectors.save(tmp_path / "model", "model2vec")
     model = StaticModel.from_pretrained(tmp_path / "model")
     assert np.array_equal(model.embedding, np.vstack([matrix, np.zeros(5)]))
-    texts = ["the cat", "The CAFÉ, don't 42", "cat, unknown 日本 [UNK]", "nothing known"]
-    np.testing.assert_allclose(model.encode(texts), vectors.embed(texts), atol=1e-6)  # Float32 sums.
+    texts = ["the cat", "The CAFÉ, don't 42", "cat, unknown 日本 [UNK]", "nothing known", "the " * 512 + "cat"]
+    np.testing.assert_allclose(model.encode(texts), vectors.embed(texts), atol=3e-5)  # Float32 sums.

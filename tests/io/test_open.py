@@ -67,7 +67,7 @@ def test_plain_files_and_pipes_load_without_heavy_imports(vectors, tmp_path):
     script = (
         "import fastvec, sys\n"
         "print([len(fastvec.load(name)) for name in ('v.txt', 'v.bin', 'v.safetensors', '/dev/stdin')])\n"
-        "print(sys.modules.keys() & {'smart_open', 'safetensors', 'scipy', 'pooch', 'requests', 'tqdm'})"
+        "print(sys.modules.keys() & {'smart_open', 'safetensors', 'scipy', 'requests', 'tqdm'})"
     )
     piped = (tmp_path / "v.bin").read_bytes()
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, input=piped, capture_output=True, check=True)

@@ -65,7 +65,7 @@ LIGHT = """
 import sys, fastvec
 vectors = fastvec.load(sys.argv[1])
 vectors.most_similar("king"), vectors.search(vectors.embed(["King", "queen"]))
-print(sorted({"scipy", "sklearn", "numba", "tqdm", "typer", "smart_open", "pooch", "torch"} & sys.modules.keys()))
+print(sorted({"scipy", "sklearn", "numba", "tqdm", "typer", "smart_open", "requests", "torch"} & sys.modules.keys()))
 """
 
 
