@@ -1,11 +1,13 @@
 """The one way to open a user's file, the one way to write it, the stored format, and what a terminal shows."""
 
 from fastvec._io._decode import check_encoding, read_text, to_utf8
-from fastvec._io._names import StrPath, explain_os_errors, is_archive, local_path, split_packing, suffix_of
+from fastvec._io._lock import locked
+from fastvec._io._names import StrPath, explain_os_errors, is_archive, is_standard, local_path, split_packing, suffix_of
 from fastvec._io._open import OpenFile, open_file, open_files
 from fastvec._io._progress import progress_bar
 from fastvec._io._store import (
     Arrays,
+    mapped_spans,
     open_store,
     pack_words,
     read_store,
@@ -15,4 +17,4 @@ from fastvec._io._store import (
     write_tensors,
 )
 from fastvec._io._table import format_table, printable
-from fastvec._io._write import check_writable, locked, write_file, write_folder
+from fastvec._io._write import check_writable, write_file, write_folder

@@ -25,6 +25,11 @@ def parse_location(path: StrPath) -> tuple[str, bool]:
     return (url[1] + url[2], True) if url else (location, False)
 
 
+def is_standard(path: StrPath | None) -> bool:
+    """Whether it is "-": standard input to a reader, and standard output to a writer."""
+    return path is not None and parse_location(path)[0] == "-"
+
+
 def local_path(path: StrPath) -> Path:
     """A place to write to, with `~` and links followed."""
     name, remote = parse_location(path)

@@ -1,13 +1,16 @@
 """The container of everything fastvec saves: a safetensors file with a kind and a format version.
 
 All metadata is JSON under the one key "fastvec". Tensors are streamed out and mapped back, because the
-safetensors library copies them in both directions.
+safetensors library copies them in both directions. The last four bytes are the tensor "checksum": the CRC-32 of all
+that comes before, header included. Vectors have none, since opening them must not read them.
 """
 
 import json
 import math
+import mmap
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -24,10 +27,14 @@ Store = tuple[dict[str, Any], Arrays]
 _DTYPES = {"F64": "<f8", "I64": "<i8", "U64": "<u8", "F32": "<f4", "I32": "<i4", "U32": "<u4", "U8": "|u1"}
 _DTYPE_NAMES = {code: name for name, code in _DTYPES.items()}
 _MAX_HEADER_BYTES = 100_000_000  # The safetensors limit.
+_SPAN_BYTES = 1 << 21
+_CHECKSUM = "checksum"
 _WORD_END = b"\xff"  # Never part of UTF-8, so a word may hold any character.
 
 
-def write_tensors(file: BinaryIO, tensors: Mapping[str, Sequence[NDArray[Any]]], metadata: dict[str, str]) -> None:
+def write_tensors(
+    file: BinaryIO, tensors: Mapping[str, Sequence[NDArray[Any]]], metadata: dict[str, str], checksum: bool = False
+) -> None:
     """Write a safetensors file, each tensor from its blocks of rows. Equal contents give equal bytes."""
     header: dict[str, Any] = {"__metadata__": metadata} if metadata else {}
     # Widest items first keeps every tensor aligned.
@@ -37,23 +44,35 @@ def write_tensors(file: BinaryIO, tensors: Mapping[str, Sequence[NDArray[Any]]],
         span = [offset, offset := offset + sum(block.nbytes for block in blocks)]
         shape = blocks[0].shape and (sum(map(len, blocks)), *blocks[0].shape[1:])
         header[name] = {"dtype": _DTYPE_NAMES[blocks[0].dtype.str], "shape": shape, "data_offsets": span}
+    if checksum:
+        header[_CHECKSUM] = {"dtype": "U8", "shape": [4], "data_offsets": [offset, offset + 4]}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-(len(text) + 8) % 64)
-    file.write(len(text).to_bytes(8, "little") + text)
+    file.write(data := len(text).to_bytes(8, "little") + text)
+    crc = zlib.crc32(data)
     for rows in (np.atleast_1d(block) for _, blocks in ordered for block in blocks):
-        step = max(1, (1 << 22) // max(1, rows[:1].nbytes))
+        step = max(1, _SPAN_BYTES // max(1, rows[:1].nbytes))
         for start in range(0, len(rows), step):
-            file.write(rows[start : start + step].tobytes())
+            file.write(data := rows[start : start + step].tobytes())
+            crc = zlib.crc32(data, crc) if checksum else 0
+    if checksum:
+        file.write(crc.to_bytes(4, "little"))
 
 
-def write_store(file: BinaryIO, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays) -> None:
-    about = json.dumps({**metadata, "kind": kind, "version": version}, sort_keys=True)
-    write_tensors(file, {name: [array] for name, array in arrays.items()}, {"fastvec": about})
+def write_store(
+    file: BinaryIO, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays, checksum: bool = False
+) -> None:
+    # Named twice, so that no single fault in the header turns the check off.
+    about = {**metadata, "kind": kind, "version": version} | ({_CHECKSUM: "crc32"} if checksum else {})
+    tensors = {name: [array] for name, array in arrays.items()}
+    write_tensors(file, tensors, {"fastvec": json.dumps(about, sort_keys=True)}, checksum)
 
 
-def save_store(path: StrPath, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays) -> None:
+def save_store(
+    path: StrPath, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays, checksum: bool = True
+) -> None:
     with write_file(path) as file:
-        write_store(file, kind, version, metadata, arrays)
+        write_store(file, kind, version, metadata, arrays, checksum)
 
 
 def open_store(path: StrPath, kind: str, version: int) -> AbstractContextManager[Store]:
@@ -85,11 +104,31 @@ def read_store(mapped: NDArray[np.uint8], name: str, kind: str, version: int) ->
                 f"{name} has format version {metadata['version']}, newer than this fastvec reads ({version}); "
                 "upgrade fastvec"
             )
-        yield metadata, {key: _tensor(name, mapped[start:], entry) for key, entry in header.items()}
+        arrays = {key: _tensor(name, mapped[start:], entry) for key, entry in header.items()}
+        if _CHECKSUM in metadata or _CHECKSUM in arrays:
+            covered, crc = mapped[: start + header[_CHECKSUM]["data_offsets"][0]], 0
+            for span in mapped_spans(covered):
+                crc = zlib.crc32(covered[span].data, crc)
+            if crc.to_bytes(4, "little") != arrays.pop(_CHECKSUM).tobytes():
+                raise FormatError(f"{name} is damaged: its bytes do not match their checksum; use another copy")
+        yield metadata, arrays
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as cause:
         if isinstance(cause, FastvecError):
             raise
         raise FormatError(f"{name} is damaged ({type(cause).__name__}: {cause})") from cause
+
+
+def mapped_spans(array: NDArray[Any]) -> Iterator[slice]:
+    """Spans that cover a flat array. If it maps a file, the pages that were read are handed back after each."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.obj if isinstance(owner, memoryview) else owner.base
+    step = _SPAN_BYTES // array.itemsize
+    for start in range(0, len(array), step):
+        yield slice(start, start + step)
+        if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            with suppress(OSError):  # The process has locked its memory.
+                owner.madvise(mmap.MADV_DONTNEED)
 
 
 def _tensor(name: str, data: NDArray[np.uint8], entry: dict[str, Any]) -> NDArray[Any]:

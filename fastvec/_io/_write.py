@@ -3,32 +3,48 @@
 import errno
 import os
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from fastvec._io._names import StrPath, explain_os_errors, local_path, split_packing
+from fastvec._io._lock import take_lock
+from fastvec._io._names import StrPath, explain_os_errors, is_standard, local_path, split_packing
 from fastvec.errors import OptionError
+
+_ABANDONED_S = 3600  # Without locks, a partial file that nothing has written to for so long counts as a killed save's.
 
 
 @contextmanager
 def write_file(path: StrPath) -> Iterator[BinaryIO]:
-    """Yield a file whose contents replace `path` only if the block succeeds."""
+    """Yield a file whose contents replace `path` only if the block succeeds. "-" is standard output."""
+    if is_standard(path):
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
     target = local_path(path)
-    with explain_os_errors(f"write {path}"), _scratch_beside(target) as scratch:
+    with explain_os_errors(f"write {path}"), _scratch_beside(target) as (scratch, raw):
         with ExitStack() as stack:
-            yield _packed(stack.enter_context(open(scratch, "wb")), os.path.basename(path), stack)
-        with open(scratch, "rb+") as written:
-            os.fsync(written.fileno())
-        if target.exists():
+            file = stack.enter_context(open(raw.fileno(), "wb", closefd=False))
+            yield _packed(file, os.path.basename(path), stack)
+        try:
+            os.fsync(raw.fileno())
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):  # Those say that it has no fsync.
+                raise
+        with suppress(OSError):  # There is no such file yet, or its file system has no permissions.
             scratch.chmod(target.stat().st_mode)
+        if sys.platform == "win32":
+            raw.close()
         os.replace(scratch, target)
 
 
 def write_folder(path: StrPath, files: Mapping[str, Callable[[BinaryIO], object]]) -> None:
     """No file is replaced until all are written. Other files in the folder stay."""
+    check_writable(path, folder=True)
     folder = local_path(path)
     with explain_os_errors(f"write the folder {path}"), ExitStack() as on_failure:
         if not folder.is_dir():
@@ -41,65 +57,51 @@ def write_folder(path: StrPath, files: Mapping[str, Callable[[BinaryIO], object]
         on_failure.pop_all()
 
 
-def check_writable(path: StrPath) -> None:
-    """Fail now if `write_file(path)` could not start, so that no long job is wasted."""
-    with explain_os_errors(f"write {path}"), _scratch_beside(local_path(path)):
-        pass
-
-
-@contextmanager
-def locked(path: StrPath) -> Iterator[None]:
-    """Keep other runs off a checkpoint, by a lock that ends with the process, and clear up after killed ones.
-
-    Not by filelock: where it cannot lock, it leaves a marker file that outlives a killed run. It also imports slowly.
-    """
+def check_writable(path: StrPath, folder: bool = False) -> None:
+    """Fail now if `write_file` or `write_folder` could not start, so that no long job is wasted."""
+    if is_standard(path):
+        if folder:
+            raise OptionError("this format is a folder, which cannot go to standard output; give a path")
+        return
     target = local_path(path)
-    lock = target.with_name(f".{target.name}.lock")
-    with explain_os_errors(f"write {target}"):
-        descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # A run that ended meanwhile has unlinked the file that this one opened.
-            held = os.path.samestat(os.fstat(descriptor), lock.stat())
-        except (BlockingIOError, PermissionError, FileNotFoundError):
-            held = False
-        if not held:
-            raise OptionError(f"another run is using the checkpoint {target}; wait for it, or give another path")
-        for leftover in target.parent.glob(f".????????{_scratch_mark(target)}*"):
-            leftover.unlink(missing_ok=True)
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                lock.unlink()
-    finally:
-        os.close(descriptor)
-
-
-def _scratch_mark(target: Path) -> str:
-    return f".{zlib.crc32(os.fsencode(target.name)):08x}."
+    with explain_os_errors(f"write the folder {path}" if folder else f"write {path}"):
+        if folder and target.exists():
+            target /= "trial"
+        with _scratch_beside(target):
+            pass
 
 
 @contextmanager
-def _scratch_beside(target: Path) -> Iterator[Path]:
+def _scratch_beside(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
+    """A new hidden file. It stays locked while it is written, so one that is not was left by a killed save."""
     if target.is_dir():
         raise IsADirectoryError(errno.EISDIR, "it is a folder")
     if target.exists() and not target.is_file():
         raise OSError(errno.EINVAL, "it is a device or a pipe, which saving would replace; give the path of a file")
-    scratch = target.with_name(f".{os.urandom(4).hex()}{_scratch_mark(target)}{target.name[-40:]}")
-    try:
-        scratch.touch(exist_ok=False)
-        yield scratch
-    finally:
-        scratch.unlink(missing_ok=True)
+    ending = f".{zlib.crc32(os.fsencode(target.name)):08x}.{target.name[-40:]}"
+    with suppress(OSError):
+        for name in os.listdir(target.parent):
+            if name[9:] == ending and name[0] == ".":
+                _remove_if_abandoned(target.with_name(name))
+    while True:
+        scratch = target.with_name(f".{os.urandom(4).hex()}{ending}")
+        file = open(scratch, "xb", buffering=0)  # noqa: SIM115
+        try:
+            if take_lock(file.fileno(), scratch) is not False:  # Another save may have just taken it for abandoned.
+                yield scratch, file
+                return
+        finally:
+            file.close()
+            scratch.unlink(missing_ok=True)
+
+
+def _remove_if_abandoned(scratch: Path) -> None:
+    with suppress(OSError), ExitStack() as stack:
+        if sys.platform != "win32":  # There, an open file cannot be removed.
+            free = take_lock(stack.enter_context(open(scratch, "rb+")).fileno(), scratch)
+            if not (time.time() - scratch.stat().st_mtime > _ABANDONED_S if free is None else free):
+                return
+        scratch.unlink()
 
 
 def _packed(file: Any, name: str, stack: ExitStack) -> Any:

@@ -1,27 +1,78 @@
 """Gathers the commands, and turns a user's mistake into one line."""
 
+import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
+import fastvec
 from fastvec._io import printable
 from fastvec.errors import FastvecError
 
 _GENSIM_FLAGS = {"--vector-size": "--dim", "--size": "--dim", "--workers": "--threads", "--iter": "--epochs"}
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fastvec {fastvec.__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 def _build_app() -> typer.Typer:
     from fastvec.cli import _bias, _files, _info, _query, _tasks, _train  # Here, so that a bad FASTVEC_ISA is one line.
 
     app = typer.Typer(
-        help="Train, search, score, debias and transfer word vectors.", add_completion=False, rich_markup_mode=None
+        help="Train, search, score, debias and transfer word vectors.",
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"]},
     )
+    app.callback()(_top)
     for group in (_train, _query, _files, _info, _bias, _tasks):
         group.register(app)
     return app
+
+
+def _with_flags(message: str, command: Any, arguments: list[str]) -> str:
+    """Turn the library's `min_count=5` into `--min-count 5`, if the command has that flag."""
+    for argument in arguments:
+        command = getattr(command, "commands", {}).get(argument, command)
+    options = {option.name: option for option in getattr(command, "params", ()) if option.opts[0].startswith("--")}
+
+    subject = message.partition(" must ")[0]
+
+    def flag(found: re.Match[str]) -> str:
+        option, value = options.get(found["name"]), found["value"]
+        # Without its "=", a name such as window may be a plain word.
+        if option is None or not (
+            found["equals"] or "_" in option.name or found.end() == len(subject) == len(found[0])
+        ):
+            return found[0]
+        if value == "False":
+            return str(option.secondary_opts[0] if option.secondary_opts else f"no {option.opts[0]}")
+        if value in (None, "True"):
+            return str(option.opts[0])
+        return f"{option.opts[0]} {value.strip('()').replace(', ', ',') if value[0] == '(' else value.strip(chr(39))}"
+
+    # What the user typed, and what is quoted from a file, stay as they are.
+    typed = [re.escape(text) for text in arguments if re.search("[=_]", text)]
+    kept = "|".join([*sorted(typed, key=len, reverse=True), r"'[^']*'", r'"[^"]*"'])
+    value = r"'[^']*'|\([^()]*\)|[\w.+-]*\w"
+    option = rf"(?P<name>[a-z_]+)(?:(?P<equals>=)(?P<value>{value})?|(?![\w/-]|\.\w))"
+    return re.sub(rf"(?<![^\s(`])(?:{kept}|{option})", flag, message)
 
 
 def _say(kind: str, message: object) -> None:
@@ -31,15 +82,23 @@ def _say(kind: str, message: object) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    command = None
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console's code page may lack a word's letters.
+
+    def explain(kind: str, message: object) -> None:
+        _say(kind, _with_flags(str(message), command, arguments))
+
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            return int(typer.main.get_command(_build_app()).main(arguments, "fastvec", standalone_mode=False) or 0)
+            warnings.showwarning = lambda message, *_, **__: explain("warning", message)
+            command = typer.main.get_command(_build_app())
+            return int(command.main(arguments, "fastvec", standalone_mode=False) or 0)
     except BrokenPipeError:  # The reader, such as `head`, has all it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (FastvecError, OSError, MemoryError) as error:
-        _say("error", str(error) or "out of memory")
+        explain("error", str(error) or "out of memory")
         return 1
     except (KeyboardInterrupt, typer.Abort):
         return 130

@@ -1,13 +1,19 @@
 """Results, on standard output."""
 
 import json
+import sys
 from typing import Annotated
 
 import typer
 
+from fastvec._io import StrPath, is_standard
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
-def show(as_json: bool, data: object, text: object) -> None:
-    """Print `data` as JSON, or else `text`."""
-    print(json.dumps(data, allow_nan=False) if as_json else text)
+def show(as_json: bool, data: object, text: object, *saved: StrPath | None) -> None:
+    """Print `data` as JSON, or else `text`; on standard error if a file was `saved` to standard output."""
+    print(
+        json.dumps(data, allow_nan=False) if as_json else text,
+        file=sys.stderr if any(map(is_standard, saved)) else None,
+    )

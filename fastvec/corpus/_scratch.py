@@ -12,22 +12,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastvec._io import StrPath
+from fastvec._io import StrPath, mapped_spans
 from fastvec.corpus._wordlist import WordList
 from fastvec.errors import FileError
-
-_COPY_BYTES = 1 << 21
 
 
 class ScratchFile:
     """Holds arrays. They are written by system calls: through a map, a full disk would be a crash."""
 
     def __init__(self, folder: StrPath | None) -> None:
-        self._folder = folder
+        self._folder = None if folder is None else os.path.expanduser(folder)
         self.size = 0
         self._lock = threading.Lock()
         with self._explained():
-            self._file = tempfile.TemporaryFile(buffering=0, prefix="fastvec-", dir=folder)  # noqa: SIM115
+            self._file = tempfile.TemporaryFile(buffering=0, prefix="fastvec-", dir=self._folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     @contextmanager
@@ -37,7 +35,7 @@ class ScratchFile:
         except OSError as cause:
             error = FileError(
                 f"cannot keep temporary files in {self._folder or tempfile.tempdir}: {cause.strerror or cause}; "
-                "set temp_dir to a folder with free space"
+                "set temp_dir= to a folder with free space"
             )
             error.errno = cause.errno
             raise error from cause
@@ -112,11 +110,5 @@ class ScratchFile:
 
 def copy_mapped(source: NDArray[Any], out: NDArray[Any]) -> None:
     """Copy from an array that maps a file, handing its pages back as they are passed."""
-    owner: Any = source
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.obj if isinstance(owner, memoryview) else owner.base
-    step = _COPY_BYTES // source.itemsize
-    for start in range(0, len(source), step):
-        out[start : start + step] = source[start : start + step]
-        if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-            owner.madvise(mmap.MADV_DONTNEED)
+    for span in mapped_spans(source):
+        out[span] = source[span]

@@ -17,7 +17,7 @@ from fastvec.errors import OptionError, TrainingError
 from fastvec.vectors import Floats, Ids
 
 KIND = "eraser"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _NotFittedError(TrainingError, NotFittedError):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Options = TypeVar("Options", bound=TaskOptions)
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

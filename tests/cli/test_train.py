@@ -37,7 +37,7 @@ def test_train_updates_a_saved_model_and_tunes_given_vectors(cli, text_file, tmp
         (["absent.txt", "-o", "absent/v.txt"], "cannot write"),
         (["absent.txt", "-o", "v.docx"], "docx"),
         (["text.txt", "-o", "text.txt"], "overwritten"),
-        (["text.txt", "-o", "v.txt"], "min_count"),
+        (["text.txt", "-o", "v.txt"], "--min-count 5"),
         (["text.txt", "-o", "v.txt", "--dim", "0"], "dim"),
         (["text.txt", "-o", "v.txt", "--dim", "many"], "--dim"),
         (["text.txt", "-o", "v.txt", "--window", "wide"], "--window"),

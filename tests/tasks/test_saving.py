@@ -42,8 +42,8 @@ def test_other_newer_and_damaged_files_are_refused(tmp_path):
     source = DATA / "entities-v1.safetensors"
     with pytest.raises(FormatError, match="entities file, not a fastvec sentiment"):
         tasks.SentimentClassifier.load(source)
-    with open_store(source, "entities", 1) as (metadata, arrays):
-        save_store(tmp_path / "newer", "entities", 2, metadata, arrays)
+    with open_store(source, "entities", 2) as (metadata, arrays):
+        save_store(tmp_path / "newer", "entities", 3, metadata, arrays)
         save_store(tmp_path / "damaged", "entities", 1, metadata | {"outputs": ["O"]}, arrays)
     (tmp_path / "short").write_bytes(source.read_bytes()[:-9])
     for problem in ("newer", "damaged", "short"):

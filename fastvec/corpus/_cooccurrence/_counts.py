@@ -20,7 +20,7 @@ from fastvec.corpus._scratch import ScratchFile, copy_mapped
 from fastvec.corpus._sources import Corpus
 from fastvec.errors import OptionError
 
-_KIND, _VERSION = "cooccurrence", 1
+_KIND, _VERSION = "cooccurrence", 2
 
 # The options that decide the counts.
 RECIPE = ("window", "weighting", "min_count", "max_vocab", "tokenizer", "phrases")
@@ -184,8 +184,8 @@ def _stored_matrix(arrays: Arrays, words: int, folder: StrPath | None) -> Sparse
         raise ValueError("its counts do not fit its words")
     matrix, done = SparseRows(words, 0, folder), 0
     for piece in split(lengths, PIECE_ENTRIES):
-        rows = np.arange(piece.start, piece.stop)
-        entries = np.empty(int(lengths[piece].sum()), ENTRY)
+        rows = np.arange(piece.start, piece.stop, dtype=np.int64)
+        entries = np.empty(int(lengths[piece].sum(dtype=np.int64)), ENTRY)
         copy_mapped(columns[done : done + len(entries)], entries["column"])
         copy_mapped(counts[done : done + len(entries)].view(np.uint64), entries["amount"])
         values, cells = entries["amount"].view(np.float64), np.repeat(rows * words, lengths[piece]) + entries["column"]

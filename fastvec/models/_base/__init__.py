@@ -9,6 +9,7 @@ from fastvec.models._base._weights import (
     Matrix,
     aligned_zeros,
     check_fits,
+    known_phrases,
     known_words,
     padded,
     rows_of,

@@ -1,9 +1,10 @@
 """What skip-gram, CBOW and GloVe have in common: fit, update, save and their results."""
 
 import dataclasses
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from fastvec.models._base._trainer import Learned, Trainer, nothing_learned
 from fastvec.models._base._weights import all_finite
 from fastvec.vectors import Vectors
 
-MODEL_KIND, MODEL_VERSION = "model", 1
+MODEL_KIND, MODEL_VERSION = "model", 2
 
 _UPDATE_OPTIONS = (
     *("epochs", "learning_rate", "min_count", "max_vocab", "tokenizer", "encoding", "errors", "distributed"),
@@ -29,6 +30,10 @@ _UPDATE_OPTIONS = (
 )
 
 Options = TypeVar("Options", bound=TrainingOptions)
+
+_in_training: dict[int, object] = {}  # By id, and outside the models, which are copied and pickled.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_in_training.clear)
 
 
 class Model(Configured, ABC, Generic[Options]):
@@ -61,8 +66,12 @@ class Model(Configured, ABC, Generic[Options]):
         """Train afresh on a path, a folder, a list of paths, "-", or an iterable of lines or token lists."""
         if self._lacks_tokenizer:
             raise OptionError("this model's tokenizer was a function, which a file cannot hold; fit a new model")
-        self._train(corpus, self._options, None)
+        with self._alone():
+            self._fit(corpus)
         return self
+
+    def _fit(self, corpus: Any) -> None:
+        self._train(corpus, self._options, None)
 
     def update(self, corpus: Any, **options: Any) -> Self:
         """Go on training on more text, whose new words join the vocabulary.
@@ -70,6 +79,11 @@ class Model(Configured, ABC, Generic[Options]):
         `epochs`, `learning_rate` and the options of reading and running may be given for this call; they default
         to the model's, except for `checkpoint`. If the call fails, the model stays as it was.
         """
+        with self._alone():
+            self._update(corpus, options)
+        return self
+
+    def _update(self, corpus: Any, options: dict[str, Any]) -> None:
         previous = self._require_learned()
         given = {name: value for name, value in options.items() if value is not None or name == "max_vocab"}
         if fixed := [name for name in given if name not in _UPDATE_OPTIONS]:
@@ -82,7 +96,16 @@ class Model(Configured, ABC, Generic[Options]):
         seed = (self._options.seed + len(self.history)) % 2**64
         changes: dict[str, Any] = {"checkpoint": None, "initial": None, "freeze": False, "seed": seed, **given}
         self._train(corpus, dataclasses.replace(self._options, **changes), previous)
-        return self
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Of two runs on one model, the later to end would discard the other's work."""
+        if _in_training.setdefault(id(self), claim := object()) is not claim:
+            raise TrainingError(f"this {type(self).__name__} is already training; wait for that call to return")
+        try:
+            yield
+        finally:
+            _in_training.pop(id(self), None)
 
     @property
     def vectors(self) -> Vectors:
@@ -133,6 +156,10 @@ class Model(Configured, ABC, Generic[Options]):
         model._adopt(learned, [Epoch(**epoch) for epoch in metadata["history"]])
         return model
 
+    def _changed(self) -> dict[str, Any]:
+        params, inherited = self.get_params(), self._options_type.inherited(self._options.initial)
+        return super()._changed() | {name: params[name] for name in inherited if params[name] != inherited[name]}
+
     def _variant(self, **params: Any) -> Self:
         variant = super()._variant(**params)
         variant._lacks_tokenizer = self._lacks_tokenizer and "tokenizer" not in params
@@ -175,7 +202,7 @@ class Model(Configured, ABC, Generic[Options]):
         if options.checkpoint is None:
             return nullcontext()
         recipe = {"model": self._name, **options.recipe(), "updated model": previous and previous.fingerprint()}
-        return Checkpoint(options.checkpoint, recipe, team)
+        return Checkpoint(options.checkpoint, recipe, team, type(options)().recipe())
 
     def _adopt(self, learned: Learned | None, history: list[Epoch]) -> None:
         self._learned = learned

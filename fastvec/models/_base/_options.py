@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastvec._checks import MAX_WINDOW, check_choice, check_flag, check_float, check_int, check_window
-from fastvec._io import StrPath
+from fastvec._io import StrPath, is_standard
 from fastvec._kernels import BACKENDS
 from fastvec.corpus import CorpusOptions
 from fastvec.errors import OptionError
@@ -75,7 +75,7 @@ class TrainingOptions(CorpusOptions):
         )
         if not isinstance(self.callbacks, list | tuple) or not all(map(callable, self.callbacks)):
             raise OptionError("callbacks must be a list of functions, each of which takes the model")
-        if not isinstance(self.checkpoint, str | os.PathLike | None):
+        if not isinstance(self.checkpoint, str | os.PathLike | None) or is_standard(self.checkpoint):
             raise OptionError(f"checkpoint must be a path, not {self.checkpoint!r}")
         if self.initial is None:
             if self.freeze:
@@ -95,9 +95,17 @@ class TrainingOptions(CorpusOptions):
             if name not in names:
                 ours = [OUR_NAMES[name]] if name in OUR_NAMES else difflib.get_close_matches(name, names, 1, 0.75)
                 raise OptionError(f"{model} has no option {name!r}" + (f"; use {ours[0]}" if ours else ""))
-        if isinstance(given.get("initial"), Vectors):
-            given = {"dim": given["initial"].dim, **given}
-        return cls(**given)
+        return cls(**{**cls.inherited(given.get("initial")), **given})
+
+    @staticmethod
+    def inherited(initial: object) -> dict[str, Any]:
+        """The defaults that `initial=` brings: text is split as its own was, or its words would not be met."""
+        if not isinstance(initial, Vectors):
+            return {}
+        values: dict[str, Any] = {"dim": initial.dim}
+        if initial._extras.tokenizer in ("whitespace", "words"):
+            values["tokenizer"] = initial._extras.tokenizer
+        return values | ({"phrases": True} if initial._extras.phrases is not None else {})
 
     @property
     def reach(self) -> tuple[int, int]:

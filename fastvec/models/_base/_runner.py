@@ -1,11 +1,13 @@
 """Drives any trainer through its epochs: progress, divergence, callbacks, checkpoints and stopping."""
 
 import math
+import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from fastvec._io import progress_bar
 from fastvec._parallel import Team
@@ -103,8 +105,17 @@ class Runner:
     def _deferring_signals(self) -> Iterator[None]:
         """With a checkpoint, hold Ctrl-C and SIGTERM back until it is saved, then let them take their course."""
         watched = self._checkpoint is not None and threading.current_thread() is threading.main_thread()
-        handlers = {
-            number: signal.signal(number, lambda caught, _: self._signals.append(caught))
+        trainer = os.getpid()
+
+        def defer(number: int, _: object) -> None:
+            if os.getpid() == trainer:
+                self._signals.append(number)
+            else:  # A worker that a callback forked, which its pool must be able to end.
+                signal.signal(number, handlers[number])
+                signal.raise_signal(number)
+
+        handlers: dict[int, Any] = {
+            number: signal.signal(number, defer)
             for number in (signal.SIGINT, signal.SIGTERM)
             if watched and signal.getsignal(number) not in (None, signal.SIG_IGN)
         }

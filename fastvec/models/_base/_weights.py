@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._text import Phrases
 from fastvec.errors import OutOfMemoryError
 from fastvec.models._base._options import TrainingOptions
 from fastvec.models._base._trainer import Learned
@@ -75,6 +76,13 @@ def known_words(options: TrainingOptions, previous: Learned | None) -> dict[str,
         return dict(zip(previous.words, previous.counts.tolist(), strict=True))
     source = previous if previous is not None else options.initial
     return None if source is None else dict.fromkeys(source.words, 0)
+
+
+def known_phrases(options: TrainingOptions, previous: Learned | None) -> Phrases | None:
+    """The phrases that are joined in place of learning any."""
+    if previous is not None:
+        return previous.phrases
+    return options.initial._extras.phrases if options.phrases and options.initial is not None else None
 
 
 def rows_of(words: Sequence[str], vocabulary: Sequence[str]) -> NDArray[np.int64]:

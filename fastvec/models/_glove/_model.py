@@ -17,7 +17,7 @@ from fastvec._parallel import Team
 from fastvec.corpus import Cooccurrence, Grid, SparseRows, count_windows, encode, lost_tokenizer
 from fastvec.errors import CorpusError, FastvecWarning
 from fastvec.formats import Extras
-from fastvec.models._base import Learned, Matrix, Model, Trainer, known_words, rows_of
+from fastvec.models._base import Learned, Matrix, Model, Trainer, known_phrases, known_words, rows_of
 from fastvec.models._glove._options import GloVeOptions
 from fastvec.models._glove._tiles import Tiles
 from fastvec.models._glove._trainer import GloVeTrainer
@@ -42,6 +42,9 @@ class GloVe(Model[GloVeOptions]):
 
     def fit(self, corpus: Any) -> Self:
         """Train afresh on a corpus, or on the counts that `fastvec.cooccurrence` made of one, or on a file of those."""
+        return super().fit(corpus)
+
+    def _fit(self, corpus: Any) -> None:
         corpus = _opened(corpus, self._asked.temp_dir)
         before, self._options = self._options, self._asked
         try:
@@ -49,7 +52,7 @@ class GloVe(Model[GloVeOptions]):
                 # So that `update` reads more text as this was read.
                 self._options = _adopting(self._asked, corpus)
                 self._warn_of_overruled_options()
-            return super().fit(corpus)
+            super()._fit(corpus)
         except BaseException:
             self._options = before
             raise
@@ -112,7 +115,7 @@ class GloVe(Model[GloVeOptions]):
             asked, counted = getattr(self._asked, name), getattr(self._options, name)
             if asked is not counted and asked != counted:
                 message = f"{name}={asked!r} has no effect on counts that were made with {name}={counted!r}"
-                warnings.warn(message, FastvecWarning, stacklevel=3)
+                warnings.warn(message, FastvecWarning, stacklevel=5)
 
 
 def _opened(corpus: Any, temp_dir: StrPath | None) -> Any:
@@ -137,7 +140,7 @@ def _adopting(options: GloVeOptions, counts: Cooccurrence) -> GloVeOptions:
 def _count_text(
     corpus: Any, options: GloVeOptions, previous: Learned | None, team: Team
 ) -> Iterator[tuple[Learned, SparseRows, str]]:
-    phrases = None if previous is None else previous.phrases
+    phrases = known_phrases(options, previous)
     with encode(corpus, options, known=known_words(options, previous), phrases=phrases, team=team) as encoded:
         vocabulary = Learned(encoded.words, encoded.counts, {}, encoded.tokenizer, encoded.phrases)
         fingerprint = "" if options.checkpoint is None else encoded.fingerprint()

@@ -13,7 +13,7 @@ from fastvec._text import Subwords, ngram_buckets
 from fastvec.corpus import encode
 from fastvec.errors import OptionError
 from fastvec.formats import Extras
-from fastvec.models._base import Learned, Model, Trainer, known_words
+from fastvec.models._base import Learned, Model, Trainer, known_phrases, known_words
 from fastvec.models._word2vec._huffman import is_tree, word_probabilities
 from fastvec.models._word2vec._options import CBOWOptions, Word2VecOptions
 from fastvec.models._word2vec._trainer import Word2VecTrainer
@@ -41,7 +41,7 @@ class _Word2Vec(Model[Word2VecOptions]):
     def _prepare(
         self, corpus: Any, options: Word2VecOptions, previous: Learned | None, team: Team
     ) -> Iterator[Trainer]:
-        known, phrases = known_words(options, previous), previous.phrases if previous else None
+        known, phrases = known_words(options, previous), known_phrases(options, previous)
         with encode(corpus, options, known=known, phrases=phrases, team=team) as encoded:
             yield Word2VecTrainer(encoded, options, self._averages_context, previous, team)
 

@@ -62,7 +62,7 @@ def test_another_run_is_refused_and_nothing_is_damaged(make, lines, tmp_path):
         (lambda data: data[:-100], "cut short"),
         (lambda data: data[:50], "cut short"),
         (lambda data: b"my notes", "not a fastvec checkpoint"),
-        (lambda data: data.replace(b'version\\": 1', b'version\\": 9'), "newer"),
+        (lambda data: data.replace(b'version\\": 2', b'version\\": 9'), "newer"),
         (lambda data: data.replace(b"matrix0", b"matrixX"), "damaged"),
         (lambda data: data.replace(b"piece", b"peace"), "damaged"),
     ],

@@ -89,7 +89,7 @@ def test_damaged_counts_are_refused(tmp_path, name, values):
 
 def test_cut_and_newer_files_are_refused(tmp_path):
     (tmp_path / "cut").write_bytes((DATA / "cooccurrence-v1.safetensors").read_bytes()[:-9])
-    save_store(tmp_path / "newer", "cooccurrence", 2, {}, {})
+    save_store(tmp_path / "newer", "cooccurrence", 3, {}, {})
     for name, message in (("cut", "cut short"), ("newer", "upgrade")):
         with pytest.raises(fastvec.FormatError, match=message):
             Cooccurrence.load(tmp_path / name)

@@ -1,0 +1,72 @@
+"""What a command may write, checked before it does any work."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fastvec._io import StrPath, check_writable, is_archive, is_standard, local_path, open_files
+from fastvec.errors import OptionError
+from fastvec.formats import FOLDERS, detect_format, format_for
+
+# For each kind of file, such as "vectors", "text" or "model", its paths. None is a path that was not given.
+Files = Mapping[str, StrPath | Sequence[StrPath | None] | None]
+
+
+def check_outputs(reads: Files, writes: Files, format: str | None = None) -> None:
+    """Refuse an output that cannot be written, is named twice, or would replace an input of another kind.
+
+    `format` is that of the "vectors" that are written, since some formats are folders.
+    """
+    taken: set[Path] = set()
+    for kind, output in _each(writes):
+        target = local_path(output)
+        if target in taken:
+            raise OptionError(f"{output} is given twice, and would be overwritten; choose another path")
+        taken.add(target)
+        for held, source in _each(reads):
+            if not is_standard(output) and _reads(source, target) and (held != kind or _holds_more(source, target)):
+                raise OptionError(f"{output} is also an input, and would be overwritten; choose another path")
+        check_writable(output, folder=kind == "vectors" and format in FOLDERS)
+
+
+def output_format(output: StrPath, format: str | None) -> str:
+    """The format in which vectors go to `output`."""
+    return format_for(output, format or ("word2vec-text" if is_standard(output) else None))
+
+
+def is_read_with(folder: Path, path: Path) -> bool:
+    """Whether reading a folder takes in this path, as it does all that is not hidden."""
+    return folder in path.parents and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+
+
+def input_path(source: StrPath) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(os.fspath(source).removeprefix("file://"))))
+
+
+def _each(files: Files) -> Iterator[tuple[str, StrPath]]:
+    for kind, paths in files.items():
+        yield from ((kind, path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or ()) if path)
+
+
+def _reads(source: StrPath, target: Path) -> bool:
+    """Whether the file `target` is the source, an archive that holds it, or a file in it."""
+    with suppress(OSError, ValueError, AttributeError):  # No such file, or standard input is none.
+        existing = target.stat()
+        if is_standard(source):
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), existing)
+        path = input_path(source)
+        return is_read_with(path, target) or (target.is_file() and target in path.parents) or path.samefile(target)
+    return False
+
+
+def _holds_more(source: StrPath, target: Path) -> bool:
+    """Whether an input has what no output of its kind would keep: other files, or a whole fastText model."""
+    if is_archive(target):
+        return sum(1 for _ in open_files(target)) > 1
+    if input_path(source).is_dir():
+        return input_path(source) != target
+    with suppress(ValueError):
+        return detect_format(target) == "fasttext"
+    return False
