@@ -32,6 +32,7 @@ class Draft:
         self.words = words
         self.ends: list[int] = []
         self.tokens = 0
+        self.has_text = False  # Whether a named tokenizer split any of it.
 
     def end_segment(self, words: WordList, end: int) -> None:
         words.counts[0] = 0
@@ -61,6 +62,7 @@ def write_draft(draft: Draft, blocks: Iterable[Block], options: CorpusOptions, r
 
     with closing(map_in_order(scan, blocks, min(options.thread_count, _MAX_THREADS))) as scans:
         for block, used, found in scans:
+            draft.has_text |= not block.packed
             if is_full(table, memory_bytes):
                 draft.end_segment(WordList(*table.columns()), draft.ids.size // 4)
                 table = WordList.of([""]).to_table()

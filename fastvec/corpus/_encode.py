@@ -14,6 +14,7 @@ from fastvec._io import pack_words, progress_bar
 from fastvec._kernels.text import renumber
 from fastvec._parallel import SOLO, Team, map_in_order
 from fastvec._text import Phrases
+from fastvec.corpus._advice import check_sentences_are_split, warn_of_poor_splitting
 from fastvec.corpus._collocations import join_phrases, learn_phrases
 from fastvec.corpus._draft import Draft, write_draft
 from fastvec.corpus._options import CorpusOptions
@@ -35,7 +36,7 @@ class EncodedCorpus:
     ids: NDArray[np.uint32]  # This rank's words, with LINE_END after each line that has any.
     raw_tokens: int  # Over all ranks, before phrases are joined and rare words dropped.
     phrases: Phrases | None
-    tokenizer: str | None  # None for a function.
+    tokenizer: str | None  # None for a function, and for tokens that came already split.
     _file: ScratchFile
     _team: Team
 
@@ -77,17 +78,29 @@ def encode(
         with closing(read_blocks(corpus, options, team)) as blocks:
             write_draft(draft, blocks, options, bar.update)
         raw_tokens = sum(team.gather(draft.tokens))
+        tokenizer = _review_splitting(draft, options, team)
         if phrases is None and options.phrases:
             phrases = learn_phrases(draft, options, team)
         if phrases is not None:
             draft = join_phrases(draft, phrases, scratch.enter_context(ScratchFile(options.temp_dir)))
         vocabulary = choose_vocabulary(draft, known or {}, options, team)
         _write_final_ids(draft, vocabulary, options.thread_count)
-        tokenizer = None if callable(options.tokenizer) else options.tokenizer
         words, ids = vocabulary.decode(), id_file.map(np.uint32)
         encoded = EncodedCorpus(words, vocabulary.counts, ids, raw_tokens, phrases, tokenizer, id_file, team)
         on_failure.pop_all()
     return encoded
+
+
+def _review_splitting(draft: Draft, options: CorpusOptions, team: Team) -> str | None:
+    """Say what looks wrong, and return the tokenizer's name. For token lists, the default one is no evidence."""
+    if callable(options.tokenizer):
+        return None
+    if not any(team.gather(draft.has_text)):
+        check_sentences_are_split(draft, team)
+        return None if options.tokenizer == CorpusOptions.tokenizer else options.tokenizer
+    if team.rank == 0:
+        warn_of_poor_splitting(next(draft.words.word_lists()), options.tokenizer)
+    return options.tokenizer
 
 
 def _write_final_ids(draft: Draft, vocabulary: WordList, threads: int) -> None:

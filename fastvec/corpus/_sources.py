@@ -6,6 +6,8 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from itertools import chain, groupby, islice
 from typing import Any
 
+import numpy as np
+
 from fastvec._io import StrPath, open_file
 from fastvec._parallel import Team
 from fastvec._text import resolve_tokenizer
@@ -29,6 +31,8 @@ def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator
         raise CorpusError(f"{_KINDS}, not {type(corpus).__name__}")
     if hasattr(corpus, "columns"):
         raise CorpusError(f"{_KINDS}, not a table; pass its column of text")
+    if isinstance(corpus, np.ndarray) and corpus.shape[1:] == (1,) and corpus.dtype.kind in "OUT":
+        corpus = corpus[:, 0]  # A table's column of texts.
     items: Iterator[Any] = iter(corpus)
     for first in items:
         if isinstance(first, os.PathLike):

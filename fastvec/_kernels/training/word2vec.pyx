@@ -76,6 +76,7 @@ cdef class Walk:
         const uint32_t[:, ::1] noise
         const int64_t[::1] path_starts, part_starts
         const uint8_t[::1] frozen
+        const float[::1] shares
         Rows inputs, outputs
         int dim, left, right, negative, output_count
         bint shrink, cbow, hierarchical, softmax, staged
@@ -99,7 +100,7 @@ cdef class Walk:
     def __cinit__(self, plan, weights, Py_ssize_t size):
         self.kernels = word2vec_for(selected())
         self.ids, self.keep, self.noise, self.frozen = plan.ids, plan.keep, plan.noise, plan.frozen
-        self.path_starts, self.paths = plan.path_starts, plan.paths
+        self.path_starts, self.paths, self.shares = plan.path_starts, plan.paths, plan.shares
         self.part_starts, self.parts = plan.part_starts, plan.parts
         self.dim, self.left, self.right, self.negative = plan.dim, plan.left, plan.right, plan.negative
         self.shrink, self.cbow = plan.shrink, plan.cbow
@@ -224,10 +225,13 @@ cdef class Walk:
 
         A word's rows are thus read and written once, not once for each window that it is in.
         """
-        cdef size_t stride = self.inputs.stride
+        cdef size_t k, stride = self.inputs.stride
         cdef float* slot = self.slots + entering % (self.left + self.right + 1) * 2 * stride
         cdef uint32_t word = self.kept[leaving] if 0 <= leaving < self.length else LINE_END
         if word != LINE_END and not (self.frozen.shape[0] and self.frozen[word]):
+            if self.shares.shape[0] and self.shares[word] != 1:
+                for k in range(stride):
+                    slot[k] = slot[stride + k] + self.shares[word] * (slot[k] - slot[stride + k])
             self.kernels.spread(slot, slot + stride, self.part_rows, self.find_parts(word), self.dim)
         if entering < self.length and self.kept[entering] != LINE_END:
             self.kernels.average(slot, slot + stride, self.part_rows, self.find_parts(self.kept[entering]), self.dim)

@@ -19,6 +19,7 @@ class Plan(NamedTuple):
     part_starts: NDArray[np.int64]  # With subwords, a word is the mean of the input rows that `parts` lists for it.
     parts: NDArray[np.uint32]
     frozen: NDArray[np.uint8]  # Per word, whether its input row stays as it is.
+    shares: NDArray[np.float32]  # Per word, the share of its step that its input rows take.
     dim: int
     left: int
     right: int

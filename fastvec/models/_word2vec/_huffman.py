@@ -11,6 +11,8 @@ from fastvec._kernels.training import huffman_links
 
 Links = NDArray[np.int64]
 
+_HOST_WEIGHT = 8  # With 1 a graft would add least to the summed paths, but would often halve the likeliest word.
+
 
 def build_tree(counts: NDArray[np.int64]) -> Links:
     order = np.argsort(-counts, kind="stable")
@@ -19,23 +21,25 @@ def build_tree(counts: NDArray[np.int64]) -> Links:
     return links
 
 
-def grow_tree(old: Links, old_rows: NDArray[np.int64], counts: NDArray[np.int64]) -> tuple[Links, int]:
-    """Put a new root over the old tree and a tree of the new words, so that the old nodes keep their meaning.
+def grow_tree(old: Links, old_rows: NDArray[np.int64], counts: NDArray[np.int64]) -> Links:
+    """Graft a tree of the new words beside one old word, the host. `old_rows` are the old words' new ids.
 
-    `old_rows` are the old words' new ids. Also returns by how much the old inner nodes' numbers have risen.
+    The old nodes keep their numbers and meaning, so every other old word keeps its probability. The host is rare, since
+    it gives up half of its own, and shallow, which keeps the depth logarithmic however many grafts follow.
     """
-    size = len(counts)
+    size, old_size = len(counts), len(old_rows)
     new_rows = np.setdiff1d(np.arange(size), old_rows)
-    links = np.full(2 * size - 1, -1, np.int64)
-    shift = int(len(new_rows) > 0)
-    subtrees = [(old, old_rows)] + ([(build_tree(counts[new_rows]), new_rows)] if shift else [])
-    first_node = shift
-    for branch, (tree, rows) in enumerate(subtrees):
-        moved = np.where(tree < 0, branch if shift else -1, tree + 2 * first_node)
-        links[rows] = moved[: len(rows)]
-        links[size + first_node : size + first_node + len(rows) - 1] = moved[len(rows) :]
-        first_node += len(rows) - 1
-    return links, shift
+    links = np.empty(2 * size - 1, np.int64)
+    fork = old_size - 1
+    links[old_rows], links[size : size + fork] = old[:old_size], old[old_size:]
+    if len(new_rows):
+        depths = np.diff(word_paths(old)[0])
+        host = old_rows[np.argmin(_HOST_WEIGHT * counts[old_rows] + counts[new_rows].sum() * depths)]
+        links[size + fork], links[host] = links[host], 2 * fork
+        graft = build_tree(counts[new_rows])
+        graft = np.where(graft < 0, 2 * fork + 1, graft + 2 * (fork + 1))
+        links[new_rows], links[size + fork + 1 :] = graft[: len(new_rows)], graft[len(new_rows) :]
+    return links
 
 
 def is_tree(links: Links, size: int) -> bool:

@@ -53,6 +53,8 @@ class _Word2Vec(Model[Word2VecOptions]):
             offsets, ids = ngram_buckets(learned.words, *options.subwords, options.buckets)
             matrix = matrix + sum_rows(ngrams, np.searchsorted(bucket_ids, ids), offsets)
             matrix /= np.diff(offsets)[:, None] + 1
+            if "frozen" in learned.arrays:
+                np.copyto(matrix, learned.arrays["inputs"], where=learned.arrays["frozen"][:, None] > 0)
         extras = Extras(learned.tokenizer, learned.phrases, subwords)
         return Vectors._assemble(learned.words, matrix, learned.counts, extras)
 

@@ -3,7 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._text import ngram_buckets
+from fastvec._kernels.text import sum_rows
+from fastvec._text import Subwords, ngram_buckets
+from fastvec.models._base import BLOCK_ROWS, Matrix
+
+_MOST_GAIN = 256  # A gain of 200 trains well, 400 inflates the vectors, and 1,000 diverges.
 
 
 class NgramRows:
@@ -14,6 +18,7 @@ class NgramRows:
     """
 
     def __init__(self, words: list[str], counts: NDArray[np.int64], lengths: tuple[int, int], buckets: int) -> None:
+        self._hashing = *lengths, buckets
         offsets, ids = ngram_buckets(words, *lengths, buckets)
         self.bucket_ids, ngrams = np.unique(ids, return_inverse=True)
         uses = np.bincount(ngrams, np.repeat(counts, np.diff(offsets)), len(self.bucket_ids))
@@ -23,3 +28,47 @@ class NgramRows:
         self.word_rows, self.bucket_rows = rows[: len(words)], rows[len(words) :]
         self.part_starts = offsets + np.arange(len(offsets))
         self.parts = np.insert(self.bucket_rows[ngrams], offsets[:-1], self.word_rows)
+
+    def step_shares(self) -> NDArray[np.float32]:
+        """The share of its step that each word takes; empty if all take the whole.
+
+        Each part gets the whole step, so rows that occur m_i times move the mean by a gain of sum(m_i^2) / sum(m_i).
+        In a long token such as "aaaa..." that would diverge.
+        """
+        shares = np.ones(len(self.word_rows), np.float32)
+        for word in np.flatnonzero(np.diff(self.part_starts) > _MOST_GAIN):
+            repeats = np.unique(self.parts[self.part_starts[word] : self.part_starts[word + 1]], return_counts=True)[1]
+            if (gain := repeats @ repeats / repeats.sum()) > _MOST_GAIN:
+                shares[word] = 1 / gain
+        return shares if (shares < 1).any() else shares[:0]
+
+    def start_from(self, inputs: Matrix, words: NDArray[np.int64], vectors: Matrix, given: Subwords | None) -> None:
+        """Set rows so that `words` have these `vectors`.
+
+        An n-gram starts as the given one, if that was hashed alike, or else as the mean of the words that have it.
+        A word's own row makes up the difference.
+        """
+        dim, sizes = vectors.shape[1], np.diff(self.part_starts)[words]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        parts = self.parts[np.repeat(self.part_starts[words] - starts[:-1], sizes) + np.arange(starts[-1])]
+        owners = np.repeat(np.arange(len(words)), sizes)[np.argsort(parts, kind="stable")]
+        rows, uses = np.unique(parts, return_counts=True)
+        inputs[rows, :dim] = sum_rows(vectors, owners, np.concatenate([[0], np.cumsum(uses)])) / uses[:, None]
+        if given is not None and (given.min_n, given.max_n, given.buckets) == self._hashing:
+            held = np.arange(len(given.matrix)) if given.bucket_ids is None else given.bucket_ids
+            _, ours, theirs = np.intersect1d(self.bucket_ids, held, assume_unique=True, return_indices=True)
+            inputs[self.bucket_rows[ours], :dim] = given.matrix[theirs]
+        for first in range(0, len(words), BLOCK_ROWS):
+            block, bounds = slice(first, first + BLOCK_ROWS), starts[first : first + BLOCK_ROWS + 1]
+            sums = sum_rows(inputs, parts[bounds[0] : bounds[-1]].astype(np.int64), bounds - bounds[0])
+            inputs[self.word_rows[words[block]], :dim] += sizes[block, None] * vectors[block] - sums[:, :dim]
+
+    def detach(self, words: NDArray[np.int64]) -> None:
+        """Make each of these words its own row alone, so that it stays still while its n-grams move."""
+        sizes = np.diff(self.part_starts)
+        is_attached = np.ones(len(sizes), bool)
+        is_attached[words] = False
+        stays = np.repeat(is_attached, sizes)
+        stays[self.part_starts[:-1]] = True
+        self.parts = self.parts[stays]
+        self.part_starts = np.concatenate([[0], np.cumsum(np.where(is_attached, sizes, 1))])

@@ -42,8 +42,6 @@ class Word2VecOptions(TrainingOptions):
             shortest = check_int("the shortest n-gram of subwords", self.subwords[0], 1, MAX_NGRAM)
             longest = check_int("the longest n-gram of subwords", self.subwords[1], shortest, MAX_NGRAM)
             self._set(subwords=(shortest, longest))
-            if self.initial is not None:
-                raise OptionError("initial= and subwords= cannot be combined; use update() on a model with subwords")
         if self.backend == "numba" and (self.loss != "negative" or self.subwords):
             lacking = "subwords" if self.subwords else f"loss={self.loss!r}"
             raise OptionError(f"backend='numba' does not have {lacking}; use backend='native'")
