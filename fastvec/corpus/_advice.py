@@ -24,9 +24,9 @@ _SPELLINGS_COMPARED = 20_000
 def check_sentences_are_split(draft: Draft, team: Team) -> None:
     """Refuse token lists that each hold one whole sentence."""
     found = team.gather(_lone_sentence(draft))
-    if None not in found and any(found):
+    if None not in found and (example := next(filter(None, found), None)):
         raise CorpusError(
-            f"each list of the corpus holds a single token, such as {max(found)!r:.60}, so no words share a window; "
+            f"each list of the corpus holds a single token, such as {example!r:.60}, so no words share a window; "
             "split the sentences, as with sentence.split(), or pass them as str without the lists around them"
         )
 
@@ -56,7 +56,7 @@ def warn_of_poor_splitting(words: WordList, tokenizer: str) -> None:
         if characters > longest_mean * tokens and 3 * characters > _SCRIPT_SHARE * (
             np.diff(words.offsets) @ words.counts
         ):
-            example = words.take(np.bincount(in_script).argmax(keepdims=True)).decode()[0]
+            example = words.take(np.bincount(in_script).argmax(0, keepdims=True)).decode()[0]
             _warn(
                 f"the corpus has {script} text without spaces between its words, which tokenizer={tokenizer!r} cannot "
                 f"segment, so whole clauses such as {example[:20]!r} become words; pass a segmenter as tokenizer="

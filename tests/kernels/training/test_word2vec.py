@@ -208,10 +208,11 @@ def test_huffman_codes_are_the_shortest():
 def test_a_grown_tree_keeps_the_old_words_odds(added):
     random = np.random.default_rng(0)
     old, scores, rows = build_tree(np.arange(9, 0, -1)), random.normal(size=8), random.permutation(9 + added)[:9]
-    tree, shift = grow_tree(old, rows, np.ones(9 + added, np.int64))
-    probabilities = word_probabilities(tree, np.concatenate([[0] * shift, scores, np.zeros(added - shift)]))
+    tree = grow_tree(old, rows, np.ones(9 + added, np.int64))
+    probabilities = word_probabilities(tree, np.concatenate([scores, np.zeros(added)]))
     assert probabilities.sum() == pytest.approx(1)
-    np.testing.assert_allclose(probabilities[rows] * 2**shift, word_probabilities(old, scores))
+    kept = np.sort(probabilities[rows] / word_probabilities(old, scores))
+    np.testing.assert_allclose(kept, [0.5 if added else 1] + [1] * 8)
 
 
 @given(dim=st.integers(1, 70), count=st.integers(1, 8), agreement=st.sampled_from([0, 1, 30]))
