@@ -7,6 +7,7 @@ from fastvec._io._open import OpenFile, open_file, open_files
 from fastvec._io._progress import progress_bar
 from fastvec._io._store import (
     Arrays,
+    Store,
     mapped_spans,
     open_store,
     pack_words,

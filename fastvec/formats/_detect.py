@@ -9,7 +9,8 @@ from fastvec.formats._native import is_native
 from fastvec.formats._rows import parse_header
 from fastvec.formats._source import Source, open_source
 
-_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+# The magic number or, in files older than it, six small options, the loss and the kind of model.
+_FASTTEXT = rb"(?s)\xba\x16\x4f\x2f|(?!\0{4})(...\0){6}[\1-\3]\0\0\0[\1-\3]\0\0\0"
 _CONTROL = rb"[\x00-\x08\x0e-\x19\x1b-\x1f]"
 _FOREIGN = [
     (
@@ -36,10 +37,14 @@ _FOREIGN = [
 ]
 
 
+def is_fasttext(start: bytes) -> bool:
+    return bool(re.match(_FASTTEXT, start))
+
+
 def detect(source: Source) -> str:
     """One of "native", "fasttext", "word2vec-binary", or "text" for both text formats."""
     start = bytes(source.data[:4])
-    if start.startswith(_FASTTEXT_MAGIC):
+    if is_fasttext(bytes(source.data[:32])):
         return "fasttext"
     if is_native(source):
         return "native"

@@ -1,0 +1,241 @@
+"""The parts of fastText's files, read in order. Every size is checked before memory is taken for it.
+
+Little-endian: a magic number and the version; the settings; the dictionary, words before labels; pairs of a bucket
+and its row, if n-grams were pruned; the input matrix, words before n-grams; the output matrix. A flag before each
+says whether it is quantised. Files older than the magic number start at the settings, and have no pairs and no flags.
+"""
+
+import struct
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastvec._checks import row_blocks
+from fastvec._kernels.formats import parse_entries
+from fastvec.errors import FormatError
+from fastvec.formats._detect import is_fasttext
+from fastvec.formats._rows import MAX_DIM
+from fastvec.formats._source import Source
+
+MAGIC, VERSION = 793712314, 12
+SETTINGS = struct.Struct("<12id")
+LOSSES = {1: "hierarchical", 2: "negative", 3: "softmax", 4: "multilabel"}
+MODELS = {1: "cbow", 2: "skipgram", 3: "supervised"}
+MAX_NGRAM = 255
+CENTROIDS = 256
+_MAX_PART = 256  # A byte of code stands for so many floats at most, which bounds what a small file can ask for.
+
+
+class FastTextSettings(NamedTuple):
+    dim: int
+    window: int
+    epochs: int
+    min_count: int
+    negative: int
+    word_ngrams: int
+    loss: str
+    model: str
+    buckets: int
+    min_n: int
+    max_n: int
+    rate_steps: int = 100
+    sample: float = 1e-4
+
+    def are_possible(self) -> bool:
+        return (
+            all(type(number) is int and abs(number) < 2**31 for number in (*self[:6], *self[8:12]))
+            and 1 <= self.dim <= MAX_DIM
+            and self.buckets >= 0
+            and max(self.max_n, self.word_ngrams) <= MAX_NGRAM
+            and self.loss in LOSSES.values()
+            and self.model in MODELS.values()
+            and isinstance(self.sample, float)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class FastTextDictionary:
+    """The words and then the labels. Each name ends in NUL, and need not be UTF-8."""
+
+    names: NDArray[np.uint8]
+    counts: NDArray[np.int64]
+    word_count: int
+    tokens: int
+
+    @property
+    def label_count(self) -> int:
+        return len(self.counts) - self.word_count
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        """Where each name starts, and where the last one has ended."""
+        return np.concatenate([[0], np.flatnonzero(self.names == 0) + 1], dtype=np.int64)
+
+    def between(self, start: int, stop: int) -> list[bytes]:
+        return self.names[self.starts[start] : self.starts[stop]].tobytes().split(b"\0")[:-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Quantised:
+    """A matrix by product quantisation (Jégou et al. 2011): each part of a row is one of that part's centroids.
+
+    `centroids` has 256 rows for each part in turn, `width` floats wide but for the last part's, which take the rest.
+    With norms, a row is then scaled by `norms[norm_codes[row]]`.
+    """
+
+    codes: NDArray[np.uint8]
+    centroids: NDArray[np.float32]
+    width: int
+    norm_codes: NDArray[np.uint8] | None = None
+    norms: NDArray[np.float32] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.codes), len(self.centroids) // CENTROIDS
+
+    def decode(self) -> NDArray[np.float32]:
+        matrix = np.empty(self.shape, np.float32)
+        for rows in row_blocks(matrix):
+            for part, start in enumerate(range(0, self.shape[1], self.width)):
+                table = self.centroids[CENTROIDS * start : CENTROIDS * (start + self.width)].reshape(CENTROIDS, -1)
+                matrix[rows, start : start + self.width] = table.take(self.codes[rows, part], axis=0)
+        if self.norms is not None:
+            with np.errstate(all="ignore"):  # What is not finite is refused when it is used.
+                matrix *= self.norms[self.norm_codes, None]
+        return matrix
+
+    def is_whole(self) -> bool:
+        rows, dim = self.shape
+        normless = self.norms is None and self.norm_codes is None
+        return (
+            type(self.width) is int
+            and 1 <= min(self.width, dim) <= _MAX_PART
+            and is_array(self.codes, "u1", rows, -(-dim // self.width))
+            and is_array(self.centroids, "f4", CENTROIDS * dim)
+            and (normless or is_array(self.norms, "f4", CENTROIDS) and is_array(self.norm_codes, "u1", rows))
+        )
+
+
+def is_array(array: object, dtype: str, *shape: int) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape
+
+
+class Parser:
+    """Reads everything before the input matrix at once. The matrices are the caller's to ask for."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        start = bytes(source.data[:32])
+        if not is_fasttext(start):
+            raise FormatError(f"{source.name} is not a fastText .bin file; leave format= out")
+        self.is_old = not start.startswith(MAGIC.to_bytes(4, "little"))
+        version = 0 if self.is_old else self._unpack("<4xi")[0]
+        if not self.is_old and version not in (11, VERSION):
+            raise FormatError(f"{source.name} is a fastText file of version {version}; fastvec reads up to {VERSION}")
+        numbers = FastTextSettings(*self._unpack(SETTINGS.format))
+        names = {"loss": LOSSES.get(int(numbers.loss)), "model": MODELS.get(int(numbers.model))}
+        self.settings = numbers._replace(**names)  # type: ignore[arg-type]
+        if version < VERSION and self.settings.model == "supervised":
+            self.settings = self.settings._replace(max_n=0)  # Those used no n-grams, whatever they recorded.
+        entries, words, labels, tokens = self._unpack("<3iq")
+        pairs = -1 if self.is_old else self._unpack("<q")[0]
+        if not self.settings.are_possible() or words < 1 or labels < 0 or entries != words + labels:
+            raise self.damaged("its options are impossible")
+        self.dictionary = FastTextDictionary(*self._entries(entries, words), words, tokens)
+        self.bucket_rows = None if pairs < 0 else self.array((pairs, 2), "<i4")
+        self.input_rows = words + (self.settings.buckets if pairs < 0 else pairs)
+        self.is_quantised = self.flag()
+        if pairs >= 0 and not self.is_quantised:
+            raise self.damaged("it is pruned but not quantised")
+
+    def damaged(self, reason: str) -> FormatError:
+        source = self._source
+        return FormatError(f"{source.name}, byte {source.offset}: {reason}; the file is damaged, so download it again")
+
+    def flag(self) -> bool:
+        return not self.is_old and bool(self._unpack("<?")[0])
+
+    def shape(self, rows: int | None) -> tuple[int, int]:
+        """The shape of the matrix that follows, which must have these rows."""
+        found, dim = self._unpack("<2q")
+        if not 0 <= found < 2**32 or rows not in (None, found) or dim != self.settings.dim:
+            raise self.damaged("a matrix does not match the dictionary")
+        return found, dim
+
+    def array(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        source, row_bytes = self._source, int(np.prod(shape[1:])) * np.dtype(dtype).itemsize
+        self._check_room(shape[0] * row_bytes)
+        # Where the size of the file is unknown, memory follows the bytes that arrive, not the header.
+        array = np.empty((0 if source.size is None else shape[0], *shape[1:]), dtype)
+        filled = 0
+        for block in source.blocks(shape[0] * row_bytes):
+            if filled + len(block) > array.nbytes:
+                array.resize((min(shape[0], (2 * filled + len(block)) // row_bytes + 1), *shape[1:]), refcheck=False)
+            array.reshape(-1).view(np.uint8)[filled : filled + len(block)] = np.frombuffer(block, np.uint8)
+            filled += len(block)
+        return array
+
+    def mapped(self, shape: tuple[int, int]) -> NDArray[np.float32]:
+        """A dense matrix where it lies in a plain file, which is seldom at a multiple of four bytes."""
+        source, size = self._source, 4 * shape[0] * shape[1]
+        if source.size is None:
+            return self.array(shape, "<f4")
+        start, place = source.offset, source.file.stream.tell()
+        whole = source.file.mapped()
+        source.file.stream.seek(place)
+        self.skip(size)
+        return whole[start : start + size].view("<f4").reshape(shape)
+
+    def quantised(self, rows: int | None) -> Quantised:
+        has_norms = self._unpack("<?")[0]
+        rows, dim = self.shape(rows)
+        codes = self.array((self._unpack("<I")[0],), np.uint8)
+        parts, width, centroids = self._quantiser(dim)
+        if len(codes) != rows * parts:
+            raise self.damaged("the codes do not match the matrix")
+        norms = (self.array((rows,), np.uint8), self._quantiser(1)[2]) if has_norms else ()
+        return Quantised(codes.reshape(rows, parts), centroids, width, *norms)
+
+    def skip(self, count: int) -> None:
+        source = self._source
+        self._check_room(count)
+        if source.size is not None and count > len(source.data):
+            source.consume(count)
+            source.file.stream.seek(source.offset)
+            return
+        for _ in source.blocks(count):
+            pass
+
+    def _unpack(self, layout: str) -> tuple[Any, ...]:
+        return struct.unpack(layout, b"".join(map(bytes, self._source.blocks(struct.calcsize(layout)))))
+
+    def _check_room(self, count: int) -> None:
+        if self._source.size is not None and self._source.offset + count > self._source.size:
+            raise self._source.cut_short()
+
+    def _entries(self, entries: int, words: int) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        self._check_room(10 * entries)
+        source, blocks = self._source, []
+        while entries:
+            source.fill()
+            names, counts, kinds, used = parse_entries(source.data, entries)
+            if not used:
+                raise self.damaged("the dictionary is cut short or garbled")
+            source.consume(used)
+            blocks.append((names, counts, kinds))
+            entries -= len(counts)
+        names, counts, kinds = map(np.concatenate, zip(*blocks, strict=True))
+        if kinds[:words].any() or (kinds[words:] != 1).any() or (names == ord("\n")).any() or counts.min() < 0:
+            raise self.damaged("the dictionary is garbled")
+        return names, counts
+
+    def _quantiser(self, dim: int) -> tuple[int, int, NDArray[np.float32]]:
+        found, parts, width, last = self._unpack("<4i")
+        if found != dim or parts < 1 or not 1 <= last <= width or (parts - 1) * width + last != dim:
+            raise self.damaged("a quantiser does not match its matrix")
+        if min(width, dim) > _MAX_PART:
+            raise self.damaged(f"a quantiser has parts of more than {_MAX_PART} dimensions")
+        return parts, width, self.array((CENTROIDS * dim,), "<f4")
