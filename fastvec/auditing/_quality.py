@@ -28,7 +28,7 @@ def quality(columns: Sequence[Vectors], sets: StrPath | Iterable[StrPath] | None
         if sets is None and not datasets._cached(str(source)):
             name, readings = str(source), [Reading(None, "not cached; name it in sets to fetch it")] * len(columns)
         else:
-            items = read_set(source)
+            items = source if isinstance(source, Pairs | Questions) else read_set(source)
             name, readings = items.name, [_score(vectors, items) for vectors in columns]
         measures.append(Measure.of("quality", name, readings))
     return measures

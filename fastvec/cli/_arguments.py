@@ -45,10 +45,12 @@ def renamed(**parameters: str) -> Iterator[None]:
         warnings.showwarning = show
 
 
-def load_vectors(path: str, prefix: str, format: str | None, encoding: str, member: str | None) -> "fastvec.Vectors":
+def load_vectors(
+    path: str, prefix: str, format: str | None, encoding: str, member: str | None, limit: int | None = None
+) -> "fastvec.Vectors":
     """For a command whose plain flags are another file's: these are --PREFIX-format and so on."""
     with renamed(**{name: f"{prefix}_{name}" for name in ("format", "encoding", "member")}):
-        return fastvec.load(path, format=format, encoding=encoding, member=member)
+        return fastvec.load(path, format=format, limit=limit, encoding=encoding, member=member)
 
 
 def inside(path: StrPath, member: str | None) -> Any:

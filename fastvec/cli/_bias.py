@@ -1,17 +1,27 @@
 """The commands `audit`, `debias` and `plot`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import fastvec
 from fastvec._checks import check_choice
-from fastvec._io import check_writable, write_file
-from fastvec.cli._arguments import Limit, Seed, VectorsFile, given
+from fastvec._io import write_file
+from fastvec.cli._arguments import (
+    Format,
+    Limit,
+    Seed,
+    VectorsEncoding,
+    VectorsFile,
+    VectorsMember,
+    given,
+    load_vectors,
+    renamed,
+)
 from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._paths import check_outputs, check_words, output_format
 from fastvec.errors import OptionError
-from fastvec.formats import format_for
 
 _Concept = Annotated[str, typer.Option(help="gender, race, religion, age, gender-published, or a TOML file.")]
 
@@ -22,18 +32,31 @@ def audit(
     after: Annotated[str | None, typer.Option(metavar="VECTORS", help="The same vectors, debiased.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also save as .html, .json or .txt.")] = None,
     sets: Annotated[list[str] | None, typer.Option("--set", help="A quality set's name or file; repeatable.")] = None,
+    set_encoding: Annotated[str, typer.Option(help="The encoding of your own sets.")] = "utf-8",
     limit: Limit = None,
+    format: Format = None,
+    encoding: VectorsEncoding = "utf-8",
+    member: VectorsMember = None,
+    after_format: Annotated[str | None, typer.Option(help="As --format, for --after.")] = None,
+    after_encoding: Annotated[str, typer.Option(help="As --encoding, for --after.")] = "utf-8",
+    after_member: Annotated[str | None, typer.Option(help="As --member, for --after.")] = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure bias, and what debiasing left of it."""
     from fastvec.auditing import check_destination
+    from fastvec.evaluate import read_set
 
+    check_outputs({"vectors": [vectors, after], "concept": concept, "set": sets}, {"report": output})
     if output is not None:
         check_destination(output)
     lists = fastvec.bias.load_concept(concept)
-    debiased = None if after is None else fastvec.load(after, limit=limit)
-    report = fastvec.audit(fastvec.load(vectors, limit=limit), lists, debiased, sets=sets or None, seed=seed)
+    with renamed(encoding="set_encoding"):
+        items: Any = [read_set(name, set_encoding) for name in sets or ()]
+    before, debiased = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member), None
+    if after is not None:
+        debiased = load_vectors(after, "after", after_format, after_encoding, after_member, limit)
+    report = fastvec.audit(before, lists, debiased, sets=items or None, seed=seed)
     if output is not None:
         report.save(output)
     show(as_json, report.to_dict(), report)
@@ -47,6 +70,9 @@ def debias(
     grow: Annotated[bool, typer.Option("--grow", help="hard: find more definitional words by classifier.")] = False,
     rounds: Annotated[int | None, typer.Option(help="inlp: the most rounds (35).")] = None,
     format: Annotated[str | None, typer.Option(help="The output format, if not by suffix.")] = None,
+    input_format: Format = None,
+    encoding: VectorsEncoding = "utf-8",
+    member: VectorsMember = None,
     limit: Limit = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
@@ -55,10 +81,12 @@ def debias(
     check_choice("--method", method, ("hard", "inlp", "leace"))
     if (grow and method != "hard") or (rounds is not None and method != "inlp"):
         raise OptionError("--grow goes only with --method hard, and --rounds only with --method inlp")
-    format_for(output, format)
-    check_writable(output)
+    format = output_format(output, format)
+    check_outputs({"vectors": vectors, "concept": concept}, {"vectors": output}, format)
     lists = fastvec.bias.load_concept(concept)
-    before = fastvec.load(vectors, limit=limit)
+    with renamed(format="input_format"):
+        before = fastvec.load(vectors, format=input_format, limit=limit, encoding=encoding, member=member)
+    check_words(before.words, format)
     if method == "hard":
         result = fastvec.debias.hard(before, lists, grow=grow)
     elif method == "inlp":
@@ -68,7 +96,7 @@ def debias(
     result.save(output, format)
     details = result._extras.debiasing[-1].details
     summary = f"{method} removed {details['rank']} of {result.dim} directions; wrote {len(result):,} words to {output}"
-    show(as_json, {"method": method, "words": len(result), "output": str(output), **details}, summary)
+    show(as_json, {"method": method, "words": len(result), "output": str(output), **details}, summary, output)
 
 
 def plot(
@@ -77,13 +105,16 @@ def plot(
     words: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...", help="By default the first words.")] = None,
     method: Annotated[str, typer.Option(help="tsne or pca.")] = "tsne",
     limit: Limit = None,
+    format: Format = None,
+    encoding: VectorsEncoding = "utf-8",
+    member: VectorsMember = None,
     seed: Seed = 0,
 ) -> None:
     """Draw a map of words."""
     suffix = check_choice("the output's suffix", output.suffix.lower(), (".png", ".svg", ".pdf", ".html"))
     check_choice("--method", method, ("tsne", "pca"))
-    check_writable(output)
-    loaded = fastvec.load(vectors, limit=limit)
+    check_outputs({"vectors": vectors}, {"picture": output})
+    loaded = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member)
     if suffix == ".html":
         fastvec.plot.html_map(loaded, output, words or None, method=method, seed=seed)
     else:

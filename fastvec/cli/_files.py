@@ -7,10 +7,11 @@ import typer
 
 import fastvec
 from fastvec._checks import check_int
-from fastvec._io import check_writable, is_archive, printable
-from fastvec.cli._arguments import Encoding, Limit, Member, VectorsFile
+from fastvec._io import is_archive, printable
+from fastvec.cli._arguments import Encoding, Limit, Member, VectorsFile, renamed
 from fastvec.cli._output import JsonFlag, show
-from fastvec.formats import FOLDERS, format_for, read, write
+from fastvec.cli._paths import check_outputs, output_format
+from fastvec.formats import read, write
 
 
 def register(app: typer.Typer) -> None:
@@ -20,7 +21,9 @@ def register(app: typer.Typer) -> None:
 
 def convert(
     source: Annotated[str, typer.Argument(metavar="IN", help="A vector file or URL.")],
-    target: Annotated[str, typer.Argument(metavar="OUT", help="Ends in .safetensors, .txt, .vec or .bin.")],
+    target: Annotated[
+        str, typer.Argument(metavar="OUT", help="Ends in .safetensors, .txt, .vec or .bin; - is standard output.")
+    ],
     format: Annotated[
         str | None,
         typer.Option(help="For OUT: native, word2vec-text, glove, word2vec-binary, projector or model2vec."),
@@ -32,14 +35,14 @@ def convert(
     as_json: JsonFlag = False,
 ) -> None:
     """Save vectors in another format."""
-    format = format_for(target, format)
-    if format not in FOLDERS:
-        check_writable(target)
-    contents = read(source, format=input_format, limit=limit, encoding=encoding, member=member)
+    format = output_format(target, format)
+    check_outputs({"vectors": source}, {"vectors": target}, format)
+    with renamed(format="input_format"):
+        contents = read(source, format=input_format, limit=limit, encoding=encoding, member=member)
     write(contents, target, format)
     words, dim = contents.matrix.shape
     summary = {"path": target, "format": format, "words": words, "dim": dim}
-    show(as_json, summary, f"{printable(target)}: {words:,} words, {dim} dimensions, {format}")
+    show(as_json, summary, f"{printable(target)}: {words:,} words, {dim} dimensions, {format}", target)
 
 
 def evaluate(

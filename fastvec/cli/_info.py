@@ -1,17 +1,19 @@
 """`fastvec info`."""
 
 import platform
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
 import fastvec
-from fastvec._io import format_table
+from fastvec._io import format_table, is_standard
 from fastvec._kernels import isa
 from fastvec._parallel import usable_cpus
+from fastvec.cli._arguments import Encoding, Format, Member, inside
 from fastvec.cli._output import JsonFlag, show
-from fastvec.errors import FastvecError, FormatError
+from fastvec.errors import FormatError
 from fastvec.formats import detect_format
 
 
@@ -26,11 +28,11 @@ def _about_installation() -> dict[str, object]:
     }
 
 
-def _about_vectors(path: str) -> dict[str, object]:
-    vectors = fastvec.load(path)
+def _about_vectors(path: str, format: str | None, encoding: str, member: str | None) -> dict[str, object]:
+    vectors = fastvec.load(path, format=format, encoding=encoding, member=member)
     extras = vectors._extras
     return {
-        "format": detect_format(path),
+        "format": format or (None if is_standard(path) else detect_format(path, member)),
         "words": len(vectors),
         "dim": vectors.dim,
         "first_words": list(vectors.words[:8]),
@@ -39,17 +41,17 @@ def _about_vectors(path: str) -> dict[str, object]:
         "phrases": extras.phrases is not None,
         "subwords": extras.subwords and [extras.subwords.min_n, extras.subwords.max_n],
         "debiasing": [step.method for step in extras.debiasing],
+        "debiasing_record": [{"method": step.method, **step.details} for step in extras.debiasing],
     }
 
 
-def _about_file(path: str) -> dict[str, object]:
+def _about_file(path: str, format: str | None, encoding: str, member: str | None) -> dict[str, object]:
     try:
-        return _about_vectors(path)
+        return _about_vectors(path, format, encoding, member)
     except FormatError as not_vectors:
-        try:
-            model = fastvec.load_model(path)
-        except FastvecError:
-            raise not_vectors from None
+        if "is a fastvec model file" not in str(not_vectors):
+            raise
+    model = fastvec.load_model(inside(path, member))
     about = {"format": "model", "model": model._name, "words": len(model.vectors), "epochs_done": len(model.history)}
     return about | model._options.recipe() | ({"tokenizer": None} if model._lacks_tokenizer else {})
 
@@ -62,14 +64,24 @@ def _cell(value: object) -> str:
     return "none" if value is None or value == [] else str(value)
 
 
+def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in facts.items():
+        if name != "debiasing_record":
+            yield name.replace("_", " "), _cell(value)
+    for number, step in enumerate(facts.get("debiasing_record", ()), 1):
+        yield from ((f"step {number}: {name.replace('_', ' ')}", _cell(value)) for name, value in step.items())
+
+
 def info(
-    file: Annotated[str | None, typer.Argument(help="Vectors, or a saved model.")] = None, as_json: JsonFlag = False
+    file: Annotated[str | None, typer.Argument(help="Vectors, or a saved model.")] = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    member: Member = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Describe this installation and its instruction set, or a file of vectors or a saved model."""
-    facts = _about_installation() if file is None else _about_file(file)
-    show(
-        as_json, facts, format_table([(name.replace("_", " "), _cell(value)) for name, value in facts.items()], left=2)
-    )
+    facts = _about_installation() if file is None else _about_file(file, format, encoding, member)
+    show(as_json, facts, format_table(_rows(facts), left=2))
 
 
 def register(app: typer.Typer) -> None:

@@ -2,13 +2,16 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from fastvec._io import StrPath, check_writable, is_archive, is_standard, local_path, open_files
 from fastvec.errors import OptionError
-from fastvec.formats import FOLDERS, detect_format, format_for
+from fastvec.formats import FOLDERS, Contents, detect_format, format_for, write
 
 # For each kind of file, such as "vectors", "text" or "model", its paths. None is a path that was not given.
 Files = Mapping[str, StrPath | Sequence[StrPath | None] | None]
@@ -34,6 +37,13 @@ def check_outputs(reads: Files, writes: Files, format: str | None = None) -> Non
 def output_format(output: StrPath, format: str | None) -> str:
     """The format in which vectors go to `output`."""
     return format_for(output, format or ("word2vec-text" if is_standard(output) else None))
+
+
+def check_words(words: Sequence[str], format: str) -> None:
+    """Refuse now a word that the format would refuse after the work, by saving the words with one dimension."""
+    if format != "native" and len(words):
+        with tempfile.TemporaryDirectory() as folder:
+            write(Contents(words, np.ones((len(words), 1), np.float32)), Path(folder, "trial"), format)
 
 
 def is_read_with(folder: Path, path: Path) -> bool:

@@ -6,12 +6,12 @@ import typer
 
 import fastvec
 from fastvec._io import format_table, printable
-from fastvec.cli._arguments import Encoding, Limit, Member, VectorsFile
+from fastvec.cli._arguments import Encoding, Format, Limit, Member, VectorsFile
 from fastvec.cli._output import JsonFlag, show
+from fastvec.errors import OptionError, UnknownWordError
 
 TopN = Annotated[int, typer.Option("--topn", "-n", min=1, help="How many answers.")]
 Among = Annotated[int | None, typer.Option(min=1, help="Answer only from the first so many words.")]
-Format = Annotated[str | None, typer.Option(help="The file's format, if its content does not tell.")]
 
 Answers = list[tuple[str, float]]
 
@@ -37,12 +37,20 @@ def similar(
 ) -> None:
     """Print the nearest neighbours of each word, by cosine."""
     loaded = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member)
-    found = {word: loaded.most_similar(word, topn, among=among) for word in words}
-    if len(found) == 1:
+    found, unknown = {}, []
+    for word in dict.fromkeys(words):
+        try:
+            found[word] = loaded.most_similar(word, topn, among=among)
+        except UnknownWordError as error:
+            unknown.append(str(error))
+    if len(found) == 1 and not unknown:
         text = _table(found[words[0]])
     else:
         text = "\n\n".join(f"{printable(word)}\n{_table(answers, '  ')}" for word, answers in found.items())
-    show(as_json, {word: _records(answers) for word, answers in found.items()}, text)
+    if found:
+        show(as_json, {word: _records(answers) for word, answers in found.items()}, text)
+    if unknown:
+        raise OptionError("; ".join(unknown))
 
 
 def analogy(

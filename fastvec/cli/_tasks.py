@@ -9,17 +9,31 @@ from typing import Annotated, Any
 import typer
 
 import fastvec
-from fastvec._io import check_writable, format_table, open_file, read_text, write_file
-from fastvec.cli._arguments import Encoding, Seed, VectorsFile, given
+from fastvec._io import format_table, open_file, read_text, write_file
+from fastvec.cli._arguments import (
+    Encoding,
+    Format,
+    Member,
+    Seed,
+    VectorsEncoding,
+    VectorsFile,
+    VectorsMember,
+    given,
+    inside,
+    load_vectors,
+    renamed,
+)
 from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._paths import check_outputs
 from fastvec.errors import CorpusError, OptionError
 
 _LINES_AT_ONCE = 4096
 
-ModelFile = Annotated[Path, typer.Argument(help="A model that `fit` saved.")]
+ModelFile = Annotated[str, typer.Argument(help="A model that `fit` saved.")]
 ModelOutput = Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")]
 CsvOutput = Annotated[Path | None, typer.Option("--output", "-o", help="Write the CSV here, not to standard output.")]
-TestFile = Annotated[Path | None, typer.Option(help="Labelled data to score the model on.")]
+TestFile = Annotated[str | None, typer.Option(help="Labelled data to score the model on.")]
+TestMember = Annotated[str | None, typer.Option(help="As --member, for --test.")]
 Compare = Annotated[
     bool,
     typer.Option(
@@ -49,7 +63,7 @@ def register(app: typer.Typer) -> None:
 
 def sentiment_fit(
     vectors: VectorsFile,
-    table: Annotated[Path, typer.Argument(help="Texts and labels: CSV, TSV or JSON Lines.")],
+    table: Annotated[str, typer.Argument(help="Texts and labels: CSV, TSV or JSON Lines.")],
     output: ModelOutput,
     text_column: TextColumn = "text",
     label_column: Annotated[str, typer.Option(help="The column or key that holds the labels.")] = "label",
@@ -62,41 +76,53 @@ def sentiment_fit(
     device: Device = "cpu",
     format: TableFormat = None,
     encoding: Encoding = "utf-8",
+    member: Member = None,
+    vectors_format: Format = None,
+    vectors_encoding: VectorsEncoding = "utf-8",
+    vectors_member: VectorsMember = None,
+    test_member: TestMember = None,
     progress: Progress = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a classifier on a table of labelled texts."""
-    _check_output(output, vectors, table, test)
-    training = fastvec.tasks.read_table(table, text_column, label_column, format=format, encoding=encoding)
+    check_outputs({"vectors": vectors, "table": [table, test]}, {"model": output})
+    training = fastvec.tasks.read_table(
+        inside(table, member), text_column, label_column, format=format, encoding=encoding
+    )
     testing = None
     if test:
-        texts, labels = fastvec.tasks.read_table(test, text_column, label_column, format=format, encoding=encoding)
+        with renamed(member="test_member"):
+            texts, labels = fastvec.tasks.read_table(
+                inside(test, test_member), text_column, label_column, format=format, encoding=encoding
+            )
         testing = texts, fastvec.tasks.spelled_as(labels, training[1])
+    loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
     options = given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
-    model = fastvec.tasks.SentimentClassifier(fastvec.load(vectors), encoder, **options)
+    model = fastvec.tasks.SentimentClassifier(loaded, encoder, **options)
     model, training, testing, data, lines = _fit(model, training, testing, compare, output)
     data["classes"] = {str(label): count for label, count in sorted(Counter(training[1]).items())}
     lines.insert(1, format_table([("label", "texts"), *data["classes"].items()]))
     if testing:
         data["accuracy"] = model.score(*testing)
         lines.append(f"accuracy {data['accuracy']:.3f} on {len(testing[0]):,} test texts")
-    show(as_json, data, "\n".join(lines))
+    show(as_json, data, "\n".join(lines), output)
 
 
 def sentiment_predict(
     model: ModelFile,
-    table: Annotated[Path | None, typer.Argument(help="Texts: CSV, TSV or JSON Lines; - is standard input.")] = None,
+    table: Annotated[str | None, typer.Argument(help="Texts: CSV, TSV or JSON Lines; - is standard input.")] = None,
     text: Texts = None,
     output: CsvOutput = None,
     text_column: TextColumn = "text",
     format: TableFormat = None,
     encoding: Encoding = "utf-8",
+    member: Member = None,
     device: Device = "cpu",
     as_json: JsonFlag = False,
 ) -> None:
     """Print each text with its label and that label's probability, as CSV."""
-    source = _one_source(table, text)
-    _check_output(output, model, table)
+    source = inside(_one_source(table, text), member)
+    check_outputs({"model": model, "table": table}, {"predictions": output})
     texts = text or fastvec.tasks.read_table(source, text_column, None, format=format, encoding=encoding)[0]
     classifier = fastvec.tasks.SentimentClassifier.load(model, device=device)
     classes, probabilities = classifier.classes_.tolist(), classifier.predict_proba(texts)
@@ -106,7 +132,7 @@ def sentiment_predict(
 
 def entities_fit(
     vectors: VectorsFile,
-    conll: Annotated[Path, typer.Argument(help="Tokens with IO, BIO or BIOES tags, one a line.")],
+    conll: Annotated[str, typer.Argument(help="Tokens with IO, BIO or BIOES tags, one a line.")],
     output: ModelOutput,
     tag_column: Annotated[int, typer.Option(help="The column of the tags, from 0; -1 is the last.")] = -1,
     finetune: Finetune = False,
@@ -116,35 +142,43 @@ def entities_fit(
     seed: Seed = 0,
     device: Device = "cpu",
     encoding: Encoding = "utf-8",
+    member: Member = None,
+    vectors_format: Format = None,
+    vectors_encoding: VectorsEncoding = "utf-8",
+    vectors_member: VectorsMember = None,
+    test_member: TestMember = None,
     progress: Progress = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a tagger on a CoNLL file."""
-    _check_output(output, vectors, conll, test)
-    training = fastvec.tasks.read_conll(conll, tag_column=tag_column, encoding=encoding)
-    testing = test and fastvec.tasks.read_conll(test, tag_column=tag_column, encoding=encoding)
+    check_outputs({"vectors": vectors, "text": [conll, test]}, {"model": output})
+    training = fastvec.tasks.read_conll(inside(conll, member), tag_column=tag_column, encoding=encoding)
+    with renamed(member="test_member"):
+        testing = test and fastvec.tasks.read_conll(inside(test, test_member), tag_column=tag_column, encoding=encoding)
+    loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
     options = given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
-    model = fastvec.tasks.EntityTagger(fastvec.load(vectors), **options)
+    model = fastvec.tasks.EntityTagger(loaded, **options)
     model, _, testing, data, lines = _fit(model, training, testing, compare, output)
     if testing:
         report = model.evaluate(*testing)
         data |= asdict(report)
         lines.append(str(report))
-    show(as_json, data, "\n".join(lines))
+    show(as_json, data, "\n".join(lines), output)
 
 
 def entities_predict(
     model: ModelFile,
-    file: Annotated[Path | None, typer.Argument(help="Raw text, one text a line; - is standard input.")] = None,
+    file: Annotated[str | None, typer.Argument(help="Raw text, one text a line; - is standard input.")] = None,
     text: Texts = None,
     output: CsvOutput = None,
     encoding: Encoding = "utf-8",
+    member: Member = None,
     device: Device = "cpu",
     as_json: JsonFlag = False,
 ) -> None:
     """Print each entity with its line and its character offsets there, as CSV."""
-    source = _one_source(file, text)
-    _check_output(output, model, file)
+    source = inside(_one_source(file, text), member)
+    check_outputs({"model": model, "text": file}, {"predictions": output})
     if not (lines := text):
         with open_file(source) as opened:
             lines = read_text(opened, encoding).split("\n")
@@ -156,18 +190,10 @@ def entities_predict(
     _write_rows(("line", "start", "end", "type", "text"), rows, output, as_json)
 
 
-def _one_source(file: Path | None, texts: list[str] | None) -> Path:
+def _one_source(file: str | None, texts: list[str] | None) -> str:
     if (file is None) == (not texts):
         raise OptionError("give either a file (- for standard input) or --text")
-    return file or Path()
-
-
-def _check_output(output: Path | None, *inputs: Path | str | None) -> None:
-    if output is None:
-        return
-    if any(Path(path).resolve() == output.resolve() for path in inputs if path):
-        raise OptionError(f"{output} is also an input; choose another name for the output")
-    check_writable(output)
+    return file or ""
 
 
 def _fit(
@@ -200,7 +226,6 @@ def _write_rows(header: tuple[str, ...], rows: list[Any], output: Path | None, a
         with write_file(output) as file:
             file.write(fastvec.tasks.as_csv([header, *rows]).encode(errors="backslashreplace"))
     if as_json:
-        show(True, [dict(zip(header, row, strict=True)) for row in rows], "")
+        show(True, [dict(zip(header, row, strict=True)) for row in rows], "", output)
     elif output is None:
-        encoding = sys.stdout.encoding or "utf-8"
-        sys.stdout.write(fastvec.tasks.as_csv([header, *rows]).encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.write(fastvec.tasks.as_csv([header, *rows]))

@@ -1,19 +1,35 @@
 """`fastvec train` and `fastvec demo`."""
 
+import itertools
 import sysconfig
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import fastvec
-from fastvec._io import check_writable, format_table, printable
+from fastvec._io import format_table, local_path, printable
 from fastvec._kernels import isa
 from fastvec._parallel import SOLO, MpiTeam
+from fastvec.cli._arguments import load_vectors
 from fastvec.cli._output import JsonFlag, show
-from fastvec.errors import OptionError
-from fastvec.formats import format_for
+from fastvec.cli._paths import Files, check_outputs, check_words, input_path, is_read_with, output_format
+from fastvec.errors import FastvecError, FileError, FormatError, OptionError
+from fastvec.formats import FOLDERS
+
+
+@dataclass
+class _Location:
+    """Marks a path or URL as no line of text. `Path` would spoil a URL's slashes."""
+
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.name
+
+    __str__ = __fspath__
 
 
 def _option(text: str, *names: str) -> Any:
@@ -59,6 +75,9 @@ def train(
     alpha: Annotated[float | None, _option("GloVe: the power of the weighting. [0.75]")] = None,
     weighting: Annotated[str | None, _option("GloVe: distance (default) for 1/d, or flat.")] = None,
     initial: Annotated[str | None, _option("Vectors to start from.")] = None,
+    initial_format: Annotated[str | None, _option("The format of --initial, if its content does not tell.")] = None,
+    initial_encoding: Annotated[str, _option("The encoding of --initial. [utf-8]")] = "utf-8",
+    initial_member: Annotated[str | None, _option("The file to read, if --initial is an archive.")] = None,
     freeze: Annotated[bool | None, _option("Keep the words of --initial as they are.", "--freeze")] = None,
     seed: Annotated[int | None, _option("[0]")] = None,
     threads: Annotated[int | None, _option("[the CPUs this process may use]")] = None,
@@ -70,41 +89,40 @@ def train(
     checkpoint_every: Annotated[float | None, _option("Seconds between checkpoints. [600]")] = None,
     distributed: Annotated[bool | None, _option("Share the run among mpiexec's ranks.", "--distributed")] = None,
     save_model: Annotated[Path | None, _option("Also save the whole model, for --update.")] = None,
-    update: Annotated[Path | None, _option("Go on training this saved model.")] = None,
+    update: Annotated[str | None, _option("Go on training this saved model.")] = None,
     format: Annotated[str | None, _option("The format of the vectors, if the suffix does not tell.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train word vectors on text."""
     from fastvec.models import create_model, load_model
 
-    own = ("corpus", "output", "model", "save_model", "update", "format", "as_json")
+    own: tuple[str, ...] = ("corpus", "output", "model", "save_model", "update", "format", "as_json")
+    own += ("initial_format", "initial_encoding", "initial_member")
     options = {name: value for name, value in context.params.items() if value is not None and name not in own}
     team, started = MpiTeam() if distributed else SOLO, time.perf_counter()
     with team.failing_together():
         options |= {name: _numbers(name, options[name]) for name in ("window", "subwords") if name in options}
         if update and model:
             raise OptionError("--update goes on with the saved model, so --model cannot be given")
-        _check_distinct(corpus, [output, save_model, checkpoint])
-        _check_distinct([str(update)] if update else [], [output])
-        _check_outside(corpus, [checkpoint, *(path for path in (output, save_model) if path and path.exists())])
+        if (format := output_format(output, format)) in FOLDERS:
+            raise OptionError(f"train writes one file; use `fastvec convert` afterwards for the {format} format")
+        _check_outside(
+            corpus, [checkpoint, *(path for path in (output, save_model) if path and local_path(path).exists())]
+        )
         if team.rank == 0:
-            if format_for(output, format) in ("projector", "model2vec"):
-                raise OptionError(f"train writes one file; use `fastvec convert` afterwards for the {format} format")
-            for path in filter(None, (output, save_model)):
-                check_writable(path)
+            reads: Files = {"text": corpus, "vectors": [initial], "model": [update]}
+            check_outputs(reads, {"vectors": output, "model": save_model, "checkpoint": checkpoint})
         if initial:
-            options["initial"] = fastvec.load(initial)
-        sources = corpus[0] if len(corpus) == 1 else [Path(source) for source in corpus]
-        if update:
-            trained = load_model(update).update(sources, **options)
-        else:
-            trained = create_model(model or "skipgram", **options).fit(sources)
+            options["initial"] = load_vectors(initial, "initial", initial_format, initial_encoding, initial_member)
+        trained = load_model(update) if update else create_model(model or "skipgram", **options)
+        if team.rank == 0 and (initial or update):
+            check_words((trained._require_learned() if update else options["initial"]).words, format)
+        sources = corpus[0] if len(corpus) == 1 else [_Location(source) for source in corpus]
+        trained = trained.update(sources, **options) if update else trained.fit(sources)
         if team.rank > 0:
             return
-        if save_model:
-            trained.save(save_model)
         vectors = trained.vectors
-        vectors.save(output, format=format)
+        _save_each(trained, output, format, save_model)
     seconds = time.perf_counter() - started
     history = [vars(epoch) | {"words_per_second": epoch.words_per_second} for epoch in trained.history]
     show(
@@ -112,23 +130,41 @@ def train(
         {"output": str(output), "words": len(vectors), "dim": vectors.dim, "seconds": seconds, "history": history},
         f"{printable(str(output))}: {len(vectors):,} words, {vectors.dim} dimensions, "
         f"final loss {trained.history[-1].loss:.4f}, {seconds:.1f} s",
+        output,
+        save_model,
     )
 
 
-def _check_distinct(corpus: list[str], outputs: list[Path | None]) -> None:
-    taken = {Path(source).resolve() for source in corpus}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise OptionError(f"{path} is given twice, and would be overwritten; choose another path")
-        taken.add(path.resolve())
+def _save_each(model: Any, output: Path, format: str, model_path: Path | None) -> None:
+    """One failure does not cancel the other save. The vectors are smaller, so they have the first try at the disk."""
+    saves = [(output, lambda: _save_vectors(model.vectors, output, format))]
+    if model_path:
+        saves.append((model_path, lambda: model.save(model_path)))
+    failures, saved = [], []
+    for path, save in saves:
+        try:
+            save()
+            saved.append(f"{path} was saved")
+        except (FastvecError, OSError, MemoryError) as error:
+            failures.append(str(error) or "out of memory")
+    if failures:
+        raise FileError("; ".join(failures + saved))
+
+
+def _save_vectors(vectors: "fastvec.Vectors", output: Path, format: str) -> None:
+    """A word of the corpus that the format cannot hold shows only now, and must not cost the run."""
+    try:
+        vectors.save(output, format=format)
+    except FormatError as refusal:
+        names = (f"{output}{number or ''}.safetensors" for number in itertools.count())
+        vectors.save(spare := next(name for name in names if not local_path(name).exists()))
+        raise FormatError(f"{refusal}. The vectors were saved as {spare} instead") from refusal
 
 
 def _check_outside(corpus: list[str], files: list[Path | None]) -> None:
-    for folder in (Path(source).resolve() for source in corpus):
-        for path in filter(None, files):
-            target = path.resolve()
-            if folder in target.parents and not any(part.startswith(".") for part in target.relative_to(folder).parts):
-                raise OptionError(f"{path} is in the corpus's folder, where it would be read as text; choose another")
+    for path in filter(None, files):
+        if any(is_read_with(input_path(source), local_path(path)) for source in corpus):
+            raise OptionError(f"{path} is in the corpus's folder, where it would be read as text; choose another")
 
 
 def demo(as_json: JsonFlag = False) -> None:
