@@ -2,9 +2,19 @@
 
 from fastvec._io._decode import check_encoding, read_text, to_utf8
 from fastvec._io._lock import locked
-from fastvec._io._names import StrPath, explain_os_errors, is_archive, is_standard, local_path, split_packing, suffix_of
-from fastvec._io._open import OpenFile, open_file, open_files
+from fastvec._io._names import (
+    StrPath,
+    explain_os_errors,
+    is_archive,
+    is_standard,
+    local_path,
+    parse_location,
+    split_packing,
+    suffix_of,
+)
+from fastvec._io._open import OpenFile, holds_member, open_file, open_files, shrunk
 from fastvec._io._progress import progress_bar
+from fastvec._io._signatures import refuse_known_kind
 from fastvec._io._store import (
     Arrays,
     Store,

@@ -5,22 +5,25 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._io._names import StrPath, explain_os_errors, is_archive, parse_location, split_packing
+from fastvec._io._signatures import PACKINGS
 from fastvec.errors import FastvecError, FileError, FormatError, OptionError
 
 CHUNK_BYTES = 1 << 18
-# fastvec 0.1 wrote plain files under these suffixes, so they count only on a file that starts as they say.
-_SIGNATURES = {".zst": rb"\x28\xb5\x2f\xfd|[P-_]\x2a\x4d\x18", ".lz4": rb"\x04\x22\x4d\x18", ".tar": rb".{257}ustar"}
+# fastvec 0.1 packed only by these, as the last suffix. Any other counts only on a file that starts as it says.
+_ALWAYS_PACKED = (".gz", ".bz2", ".xz", ".zip")
 _STORE = rb".{4}\0\0\0\0\{"  # It wrote its own format under any suffix.
-# Hidden files, and the notes that are packed beside data.
-_NOT_DATA = re.compile(r"(?i)(^|/)(\.[^/]*|(read_?me|licen[cs]e|copying|notice)(\.\w+)?)$")
+# Hidden files and folders, and the notes that are packed beside data.
+_NOT_DATA = re.compile(
+    r"(?i)(^|/)(\.[^./]|read_?me[^/]*$|(licen[cs]e|copying|notice|citation|changelog)(\.(txt|md|rst|html|pdf|cff))?$)"
+)
 
 
 class OpenFile:
@@ -34,7 +37,9 @@ class OpenFile:
 
     def readinto(self, buffer: memoryview) -> int:
         with _explained(self.name, self._remote):
-            return int(self.stream.readinto(buffer))
+            if not (count := int(self.stream.readinto(buffer))):
+                self._check_whole()
+            return count
 
     def chunks(self, size: int = CHUNK_BYTES, limit: int = sys.maxsize) -> Iterator[bytes]:
         """The next `limit` bytes, `size` at a time."""
@@ -42,6 +47,12 @@ class OpenFile:
             while chunk := self.stream.read(min(size, limit)):
                 limit -= len(chunk)
                 yield chunk
+            if limit:
+                self._check_whole()
+
+    def _check_whole(self) -> None:
+        if self.size is not None and self.stream.tell() < self.size:
+            raise shrunk(self.name)
 
     def mapped(self, already_read: bytes = b"") -> NDArray[np.uint8]:
         """The whole file, read-only; the map outlives it. What is not a plain file is copied to a nameless one."""
@@ -50,21 +61,37 @@ class OpenFile:
             return np.asarray(np.memmap(file, np.uint8, "r")) if file.seek(0, os.SEEK_END) else np.empty(0, np.uint8)
 
 
+def shrunk(name: str) -> FileError:
+    return FileError(f"{name} shrank while it was read; try again when nothing is writing to it")
+
+
 @contextmanager
-def open_file(path: StrPath, member: str | None = None) -> Iterator[OpenFile]:
-    """One file. Of several in an archive, `member` or a path such as "sets.zip/men.tsv" chooses it."""
-    with ExitStack() as stack:
-        (file,) = _open(path, member, stack, only_one=True)
-        yield file
+def open_file(path: StrPath, member: str | None = None, *, offer_member: bool = False) -> Iterator[OpenFile]:
+    """One file. Of several in an archive, `member` or a path such as "sets.zip/men.tsv" chooses it.
+
+    `offer_member` says that the user has an argument `member=`, which an error may then advise.
+    """
+    with ExitStack() as stack, closing(_open(path, member, stack, True, offer_member)) as files:
+        yield next(files)
+
+
+def holds_member(path: StrPath, member: str) -> bool:
+    try:
+        with open_file(path, member):
+            return True
+    except FormatError:
+        return False
 
 
 def open_files(path: StrPath) -> Iterator[OpenFile]:
     """The file, or each one in an archive. Each lasts until the next is asked for."""
     with ExitStack() as stack:
-        yield from _open(path, None, stack, only_one=False)
+        yield from _open(path, None, stack, only_one=False, offer_member=False)
 
 
-def _open(path: StrPath, member: str | None, stack: ExitStack, only_one: bool) -> Iterator[OpenFile]:
+def _open(
+    path: StrPath, member: str | None, stack: ExitStack, only_one: bool, offer_member: bool
+) -> Generator[OpenFile, None, None]:
     name, remote = parse_location(path)
     location = os.fsdecode(path) if remote else os.path.expanduser(name)
     if not remote and member is None and not os.path.exists(location):
@@ -72,13 +99,14 @@ def _open(path: StrPath, member: str | None, stack: ExitStack, only_one: bool) -
         if cut := next((cut for cut in cuts if is_archive(location[:cut]) and os.path.isfile(location[:cut])), 0):
             name, location, member = location[:cut], location[:cut], location[cut + 1 :].replace(os.sep, "/")
     stem, archive, compression = split_packing(name)
+    last = os.path.splitext(name)[1].lower()
     with _explained(name, remote):
         stream = raw = _standard_input() if name == "-" else stack.enter_context(_open_raw(location, remote))
         if remote and (archive or compression):  # An archive is read out of order, and not every server can seek.
             stream, remote = _copied(stream, stack), False
     with _explained(name, False):
-        stream = _decompressed(stream, compression, stack)
-        if not _is_packed_as(archive, stream):
+        stream = _decompressed(stream, compression, stack, last)
+        if not _is_packed_as(archive, stream, last):
             if member is not None:
                 raise OptionError(f"member= picks a file inside a .zip or .tar, which {name} is not")
             plain = stream is raw and not remote and name != "-" and stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
@@ -86,10 +114,18 @@ def _open(path: StrPath, member: str | None, stack: ExitStack, only_one: bool) -
             yield OpenFile(stream, "standard input" if name == "-" else name, stem, size, remote)
             return
         members = _members(stream, archive, stack)
-        for chosen in _choose(list(members), name, member, only_one):
+        names = _choose(list(members), name, member)
+        if only_one and len(names) > 1:
+            local = f"download it and name one, as in {os.path.basename(name)}"
+            cure = f"{local if '://' in name else f'name one, as in {name}'}/{names[0]}"
+            raise FormatError(
+                f"{name} holds several files ({_listed(names)}); {cure}{', or pass member=' * offer_member}"
+            )
+        for chosen in names:
             inner_stem, _, compression = split_packing(chosen)
-            inner = _decompressed(stack.enter_context(members[chosen]()), compression, stack)
-            yield OpenFile(inner, f"{name} ({chosen})", inner_stem)
+            with ExitStack() as opened:
+                inner = _decompressed(opened.enter_context(members[chosen]()), compression, opened)
+                yield OpenFile(inner, f"{name} ({chosen})", inner_stem)
 
 
 def _standard_input() -> Any:
@@ -116,13 +152,16 @@ def _copied(stream: Any, stack: ExitStack, start: bytes = b"") -> Any:
     return copy
 
 
-def _is_packed_as(suffix: str, stream: Any) -> bool:
-    head = stream.peek(512)[:512] if suffix else b""
-    return bool(suffix and re.match(_SIGNATURES.get(suffix, b""), head, re.DOTALL) and not re.match(_STORE, head, re.S))
+def _is_packed_as(suffix: str, stream: Any, last_suffix: str) -> bool:
+    if not suffix:
+        return False
+    head = stream.peek(512)[:512]
+    expected = suffix == last_suffix and suffix in _ALWAYS_PACKED
+    return bool(expected or re.match(PACKINGS[suffix][1], head, re.DOTALL)) and not re.match(_STORE, head, re.DOTALL)
 
 
-def _decompressed(stream: Any, compression: str, stack: ExitStack) -> Any:
-    if not _is_packed_as(compression, stream):
+def _decompressed(stream: Any, compression: str, stack: ExitStack, last_suffix: str = "") -> Any:
+    if not _is_packed_as(compression, stream, last_suffix):
         return stream
     from smart_open.compression import compression_wrapper
 
@@ -142,18 +181,21 @@ def _members(stream: Any, kind: str, stack: ExitStack) -> dict[str, Callable[[],
     return {entry.name.removeprefix("./"): partial(tarred.extractfile, entry) for entry in tarred if entry.isfile()}
 
 
-def _choose(names: list[str], archive: str, member: str | None, only_one: bool) -> list[str]:
+def _choose(names: list[str], archive: str, member: str | None) -> list[str]:
+    """The file that `member` names, or else the files of data: those in the folder that it names, or all."""
     if member in names:
         return [member]
     data = [name for name in names if not _NOT_DATA.search(name)] or (names if len(names) == 1 else [])
-    listing = ", ".join(data[:20]) + (f" and {len(data) - 20} more" if len(data) > 20 else "")
     if not data:
         raise FormatError(f"{archive} holds no files of data")
-    if member is not None:
-        raise FormatError(f"{archive} holds no {member!r}; member= must be one of {listing}")
-    if only_one and len(data) > 1:
-        raise FormatError(f"{archive} holds several files ({listing}); choose by member=, or as {archive}/NAME")
-    return data
+    chosen = [name for name in data if member is None or name.startswith(f"{member.rstrip('/')}/")]
+    if not chosen:
+        raise FormatError(f"{archive} holds no {member!r}; name one of {_listed(data)}")
+    return chosen
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fastvec._checks import Options, check_flag
-from fastvec._io import StrPath, open_file, read_text, suffix_of
+from fastvec._io import StrPath, is_archive, open_file, read_text, suffix_of
 from fastvec.bias._lookup import as_tuples, as_words
 from fastvec.errors import FormatError, OptionError
 
@@ -103,7 +103,7 @@ def _from_table(kind: type[_Lists], table: Any) -> _Lists:
 
 def _read_toml(path: StrPath) -> Concept:
     with open_file(path) as file:
-        text = read_text(file, limit=_MAX_FILE_BYTES)
+        text = read_text(file, None, limit=_MAX_FILE_BYTES)
     try:
         table = tomllib.loads(text)
         version = table.pop("version", _FORMAT_VERSION)
@@ -140,6 +140,10 @@ def _published_gender() -> Concept:
     )
 
 
+def _is_file(name: str) -> bool:
+    return "://" in name or name == "-" or is_archive(name) or os.path.isfile(os.path.expanduser(name))
+
+
 def load_concept(concept: ConceptLike) -> Concept:
     """A built-in concept by name, `"gender-published"`, or a TOML file. A `Concept` is returned as it is."""
     if isinstance(concept, Concept):
@@ -149,7 +153,7 @@ def load_concept(concept: ConceptLike) -> Concept:
     if isinstance(concept, str) and concept == _PUBLISHED:
         return _published_gender()
     if isinstance(concept, os.PathLike) or (
-        isinstance(concept, str) and (suffix_of(concept) == ".toml" or os.path.isfile(concept))
+        isinstance(concept, str) and (suffix_of(concept) == ".toml" or _is_file(concept))
     ):
         return _read_toml(concept)
     names = ", ".join(map(repr, (*_BUILT_IN, _PUBLISHED)))

@@ -32,7 +32,8 @@ def _top(
 
 
 def _build_app() -> typer.Typer:
-    from fastvec.cli import _bias, _files, _info, _query, _tasks, _train  # Here, so that a bad FASTVEC_ISA is one line.
+    # Here, so that a bad FASTVEC_ISA is one line.
+    from fastvec.cli import _bias, _evaluate, _files, _info, _query, _tasks, _train
 
     app = typer.Typer(
         help="Train, search, score, debias and transfer word vectors.",
@@ -41,7 +42,7 @@ def _build_app() -> typer.Typer:
         context_settings={"help_option_names": ["--help", "-h"]},
     )
     app.callback()(_top)
-    for group in (_train, _query, _files, _info, _bias, _tasks):
+    for group in (_train, _query, _evaluate, _files, _info, _bias, _tasks):
         group.register(app)
     return app
 

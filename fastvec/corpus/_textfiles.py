@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from fastvec._io import check_encoding, open_file, open_files, split_packing, to_utf8
+from fastvec._io import check_encoding, open_file, open_files, shrunk, split_packing, to_utf8
 from fastvec._parallel import Team
 from fastvec.corpus._blocks import BLOCK_BYTES
 from fastvec.corpus._options import CorpusOptions
@@ -44,6 +44,8 @@ class TextFile:
         """That range of the file, or of each file of an archive, with a line end after it."""
         with reading(self.path):
             for file in open_files(self.path):
+                if file.size is not None and file.size < (self.size or 0):
+                    raise shrunk(file.name)
                 if start:
                     file.stream.seek(start)
                 yield from to_utf8(

@@ -15,14 +15,14 @@ from fastvec.formats import looks_like_vectors
 Record = dict[str, Any]
 
 
-def holds_vectors(argument: str) -> bool:
+def holds_vectors(argument: str, member: str | None = None) -> bool:
     """Whether a name or a file is vectors rather than a set."""
-    if argument in NAMED:
+    if argument in (*NAMED, "-"):
         return False
     if os.path.exists(argument) and not os.path.isfile(argument):  # Looking into a pipe would use up its start.
         return False
     try:
-        return looks_like_vectors(argument)
+        return looks_like_vectors(argument, member)
     except MissingFileError as cause:
         raise MissingFileError(f"{argument} is neither a file nor a named set ({', '.join(NAMED)})") from cause
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastvec import datasets
-from fastvec._io import StrPath, open_file, read_text
+from fastvec._io import StrPath, open_file, parse_location, read_text
 from fastvec.errors import FormatError, MissingFileError, OptionError
 
 NAMED = ("wordsim353", "simlex999", "google")
@@ -45,9 +45,9 @@ def read_questions(source: StrPath, encoding: str = "utf-8") -> Questions:
     return _parse_questions(*_read_lines(source, encoding))
 
 
-def read_set(source: StrPath, encoding: str = "utf-8") -> Pairs | Questions:
+def read_set(source: StrPath, encoding: str = "utf-8", member: str | None = None) -> Pairs | Questions:
     """A set of either kind: pairs have ratings, and questions have sections or no numbers."""
-    name, where, lines = _read_lines(source, encoding)
+    name, where, lines = _read_lines(source, encoding, member)
     rows = _split(where, lines[:100], 3)
     unrated = sum(len(cells) > 3 and not any(map(_NUMBER.fullmatch, cells)) for _, cells in rows)
     if lines[0][1].startswith(": ") or 2 * unrated > len(rows):
@@ -55,13 +55,13 @@ def read_set(source: StrPath, encoding: str = "utf-8") -> Pairs | Questions:
     return _parse_pairs(name, where, lines)
 
 
-def _read_lines(source: StrPath, encoding: str) -> tuple[str, str, list[tuple[int, str]]]:
+def _read_lines(source: StrPath, encoding: str, member: str | None = None) -> tuple[str, str, list[tuple[int, str]]]:
     """The set's short name, its file's name, and its numbered lines without blanks and comments."""
     named = isinstance(source, str) and source in NAMED
     if not isinstance(source, str | os.PathLike):
         raise OptionError(f"a set is one of {', '.join(NAMED)}, or a path, not {type(source).__name__}")
     try:
-        with open_file(datasets.path(str(source)) if named else source) as file:
+        with open_file(datasets.path(str(source)) if named else source, member) as file:
             text = read_text(file, "utf-8" if named else encoding, limit=MAX_SET_BYTES).lstrip("\ufeff")
     except MissingFileError as cause:
         raise MissingFileError(f"{source} is neither a file nor a named set ({', '.join(NAMED)})") from cause
@@ -70,7 +70,8 @@ def _read_lines(source: StrPath, encoding: str) -> tuple[str, str, list[tuple[in
     lines = [(i, line) for i, line in enumerate(text.split("\n"), 1) if not ignored.match(line)]
     if not lines:
         raise FormatError(f"{file.name} is empty, apart from any comments")
-    return str(source) if named else Path(file.name).name, file.name, lines
+    name = str(source) if named else Path(member or parse_location(source)[0]).name
+    return name, file.name, lines
 
 
 def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:

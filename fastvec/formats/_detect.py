@@ -78,9 +78,9 @@ def _looks_binary(body: bytes, dim: int) -> bool:
     return dim < 16 and bool(re.fullmatch(rb"(?s)(?:[^ \n]++ (?:...[^\d\s.]){%d}\n?+)++" % dim, body))
 
 
-def looks_like_vectors(path: StrPath) -> bool:
+def looks_like_vectors(path: StrPath, member: str | None = None) -> bool:
     """Whether a file holds vectors rather than lines that start with two words."""
-    with open_source(path) as source:
+    with open_source(path, member) as source:
         head = bytes(source.data)
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return False

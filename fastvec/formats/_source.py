@@ -86,5 +86,5 @@ class _Chunks:
 
 @contextmanager
 def open_source(path: StrPath, member: str | None = None) -> Iterator[Source]:
-    with open_file(path, member) as file:
+    with open_file(path, member, offer_member=True) as file:
         yield Source(file)

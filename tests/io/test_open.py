@@ -22,10 +22,10 @@ def test_a_zip_of_several_files_lists_them(tmp_path):
     with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
         archive.writestr("glove/50d.txt", "a 1 2\n")
         archive.writestr("glove/100d.txt", "a 3 4 5\n")
-    for options in ({}, {"member": "300d.txt"}):
-        with pytest.raises(FormatError) as caught:
-            fastvec.load(tmp_path / "glove.zip", **options)
-        assert "glove/50d.txt, glove/100d.txt" in str(caught.value) and "member=" in str(caught.value)
+    with pytest.raises(FormatError, match="glove/50d.txt, glove/100d.txt.*member="):
+        fastvec.load(tmp_path / "glove.zip")
+    with pytest.raises(FormatError, match="no '300d.txt'.*glove/50d.txt, glove/100d.txt"):
+        fastvec.load(tmp_path / "glove.zip", member="300d.txt")
     assert fastvec.load(tmp_path / "glove.zip", member="glove/100d.txt")["a"].tolist() == [3, 4, 5]
 
 

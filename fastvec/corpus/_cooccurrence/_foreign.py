@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._io import StrPath, open_file, read_text
+from fastvec._io import StrPath, open_file, read_text, refuse_known_kind
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._merge import sum_runs
 from fastvec.corpus._cooccurrence._sparse import PIECE_ENTRIES, SparseRows, as_entries, split
@@ -83,6 +83,8 @@ def _stanford_runs(path: StrPath, words: int, options: CorpusOptions) -> Iterato
             records = np.frombuffer(data, _STANFORD_RECORD, len(data) // _STANFORD_RECORD.itemsize)
             rows, columns, counts = records["row"], records["column"], records["count"]
             outside = (np.minimum(rows, columns) < 1) | (np.maximum(rows, columns) > words)
+            if not done and (outside.any() or records.nbytes < len(data)):
+                _refuse_other_kind(file.name, data[:512])
             if outside.any():
                 bad = int(outside.argmax())
                 raise FormatError(
@@ -100,6 +102,12 @@ def _stanford_runs(path: StrPath, words: int, options: CorpusOptions) -> Iterato
             yield _sorted_run(rows - 1, columns - 1, counts, words, options.temp_dir)
     if not counted:
         raise FormatError(f"{path} holds no co-occurrences")
+
+
+def _refuse_other_kind(name: str, head: bytes) -> None:
+    refuse_known_kind(name, head)
+    if not re.search(rb"[\0-\x08]", head):
+        raise FormatError(f"{name} is text, not the binary records that cooccur writes; the vocabulary comes second")
 
 
 def _first_bad_count(counts: NDArray[np.float64]) -> int | None:
