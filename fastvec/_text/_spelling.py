@@ -1,48 +1,124 @@
-"""Finding the vocabulary's form of a word."""
+"""The one rule for finding a vocabulary's words in text. docs/vectors.md states it for users.
 
+Each answer depends on one run of text and the vocabulary alone, so it can be remembered.
+_kernels/text/spelling.pyx is the same rule for ASCII.
+"""
+
+import re
 import unicodedata
-from collections.abc import Container
-from itertools import chain
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
-# These may lie inside a vocabulary's word: e-mail, don't, U.S., New_York, AT&T.
-_JOINERS = "-'\N{RIGHT SINGLE QUOTATION MARK}._&"
-_JOINERS_TO_SPACES = str.maketrans(_JOINERS, " " * len(_JOINERS))
-_INSIDE_WORDS = _JOINERS + "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
+from fastvec._kernels.text import WordRows, pack_words
+from fastvec.errors import FastvecWarning
 
-
-class _BreaksToSpaces(dict[int, int | None]):
-    """A table for `str.translate` that keeps letters, numbers, marks and joiners, in any script."""
-
-    def __missing__(self, code: int) -> int | None:
-        kept = unicodedata.category(chr(code))[0] in "LNM" or chr(code) in _INSIDE_WORDS
-        return self.setdefault(code, code if kept else ord(" "))
-
-
-_BREAKS_TO_SPACES = _BreaksToSpaces({ord("\N{SOFT HYPHEN}"): None, ord("\N{WORD JOINER}"): None})
-
-
-class ForeignWords(dict[str, list[str]]):
-    """Splits text for vectors whose tokenizer is unknown, and remembers the words of each run of characters."""
-
-    def __init__(self, table: dict[str, int]) -> None:
-        self._table = table
-
-    def split(self, text: str) -> list[str]:
-        return list(chain.from_iterable(map(self.__getitem__, text.translate(_BREAKS_TO_SPACES).split())))
-
-    def spelling(self, word: str) -> str:
-        """The first known of: the exact form, lower case, and both with plain apostrophes and composed accents."""
-        if word in self._table:
-            return word
-        plain = unicodedata.normalize("NFC", word).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-        return find_spelling(self._table, word.lower(), plain, plain.lower()) or word
-
-    def __missing__(self, run: str) -> list[str]:
-        parts = [part for part in run.translate(_JOINERS_TO_SPACES).split() if any(map(str.isalnum, part))]
-        compounds = map(self.spelling, (run, run.strip(_JOINERS)) if len(parts) > 1 else ())
-        known = [compound for compound in compounds if compound in self._table]
-        return self.setdefault(run, known[:1] or list(map(self.spelling, parts)))
+_PLAIN = str.maketrans("‘’“”", "''\"\"", "\N{SOFT HYPHEN}\N{WORD JOINER}")
+_TURKISH = str.maketrans("İI", "iı")
+_LONGEST_TURKISH = 100
+_INSIDE_WORDS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}\N{SOFT HYPHEN}\N{WORD JOINER}"
+_JOINERS = "-'’._&"  # As in e-mail, don't, U.S., New_York and AT&T.
+# The characters that may stay before and after a word's letters, most first: .NET, C++, U.S., $5, 5%.
+_MARGINS = ((1, 2), (1, 1), (0, 2), (0, 1), (1, 0), (0, 0))
+_CLITIC = re.compile(r"(?ai:n['’]t|['’](?:s|re|ve|ll|d|m))\Z")
+_NUMBER = re.compile(r"\d+(?:[.,:]\d+)+")
+_CORE = re.compile("a(?:.*[am])?")
+_BETWEEN_BREAKS, _BETWEEN_JOINERS = re.compile("[^,]+|,"), re.compile("[^-]+|-")
 
 
-def find_spelling(known: Container[str], *forms: str) -> str | None:
-    return next(filter(known.__contains__, forms), None)
+class _Kinds(dict[int, str]):
+    """For `str.translate`: "a" is a letter or digit, "m" only continues a word, "-" may join two, "," breaks."""
+
+    def __missing__(self, code: int) -> str:
+        category = unicodedata.category(char := chr(code))[0]
+        kind = "m" if category == "M" or char in _INSIDE_WORDS else "-" if char in _JOINERS else ","
+        return self.setdefault(code, "a" if category in "LN" else kind)
+
+
+_KINDS = _Kinds()
+
+
+def is_word(token: str) -> bool:
+    """Whether a token has a letter or a digit."""
+    return token[:1].isalnum() or "a" in token.translate(_KINDS)
+
+
+def _plain(word: str) -> str:
+    return unicodedata.normalize("NFC", word.translate(_PLAIN))
+
+
+class Spelling:
+    """Finds words among `words`, which are distinct and most frequent first. `packed` spares packing them again."""
+
+    def __init__(self, words: Sequence[str], packed: bytes | None = None) -> None:
+        self.words = words
+        self.rows = WordRows(pack_words(words) if packed is None else packed + bytes(8), len(words))
+
+    def find(self, word: str) -> int:
+        """The row of the first that is known, or -1: the word as written, with plain quotes and accents, and with
+        `_` for spaces; those in lower case; in any other case; in Turkish lower case.
+        """
+        exact = self.rows.find
+        if (row := exact(word)) >= 0:
+            return row
+        forms = [word] if word.isascii() or (plain := _plain(word)) == word else [word, plain]
+        if " " in word:
+            forms += [form.replace(" ", "_") for form in forms]
+        for form in (*forms[1:], *map(str.lower, forms)):
+            if (row := exact(form)) >= 0:
+                return row
+        for form in forms:
+            if (row := exact(form, True) if form.isascii() else self._other_cases.get(form.lower(), -1)) >= 0:
+                return row
+        for form in forms if len(word) <= _LONGEST_TURKISH and ("I" in forms[-1] or "İ" in forms[-1]) else ():
+            if (row := exact(form.translate(_TURKISH).lower())) >= 0:
+                return row
+        return -1
+
+    def respell(self, word: str) -> str | None:
+        """The vocabulary's form of a word."""
+        return self.words[row] if (row := self.find(word)) >= 0 else None
+
+    def split(self, run: str) -> list[str]:
+        """Tokens that, joined, are the run again: it stays whole if it is known, and else comes apart by steps."""
+        if run.isalpha() or self.find(run) >= 0:
+            return [run]
+        kinds = run.translate(_KINDS)
+        if not (core := _CORE.search(kinds)):
+            return list(run)
+        start, end = core.span()
+        for before, after in _MARGINS:
+            first, stop = start - before, end + after
+            if first >= 0 and stop <= len(run) and stop - first < len(run) and self.find(run[first:stop]) >= 0:
+                return [*run[:first], run[first:stop], *run[stop:]]
+        return [*run[:start], *self._split_core(run[start:end], kinds[start:end]), *run[end:]]
+
+    def _split_core(self, core: str, kinds: str) -> list[str]:
+        if _NUMBER.fullmatch(core):
+            return [core]
+        if "," in kinds:
+            parts = (core[slice(*part.span())] for part in _BETWEEN_BREAKS.finditer(kinds))
+            return [token for part in parts for token in self.split(part)]
+        clitic, ending = _CLITIC.search(core, max(1, len(core) - 3)), []
+        if clitic and kinds[clitic.start() - 1] != "-" and self.find(clitic[0]) >= 0:
+            core, kinds, ending = core[: clitic.start()], kinds[: clitic.start()], [clitic[0]]
+            if self.find(core) >= 0:
+                return [core, *ending]
+        return [core[slice(*part.span())] for part in _BETWEEN_JOINERS.finditer(kinds)] + ending
+
+    @cached_property
+    def _other_cases(self) -> dict[str, int]:
+        """The first row for each lower case, with composed accents, of the words beyond ASCII that are not so."""
+        words = list(self.words) if 20 * len(self.rows.beyond_ascii) > len(self.words) else self.words
+        spelled = ((row, words[row]) for row in reversed(self.rows.beyond_ascii))
+        return {key: row for row, word in spelled if (key := unicodedata.normalize("NFC", word).lower()) != word}
+
+
+def warn_of_merged_words(spelling: Spelling, words: Iterable[str]) -> None:
+    """For words that are meant to differ, such as those of a rated pair."""
+    first: dict[int, str] = {}
+    for word in words:
+        if (row := spelling.find(word)) >= 0 and first.setdefault(row, word) != word:
+            message = f"{first[row]!r} and {word!r} count as one word, {spelling.words[row]!r}, and get its vector"
+            warnings.warn(message, FastvecWarning, stacklevel=4)
+            return

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.text import hash_ngrams, sum_rows
+from fastvec.errors import OptionError
 
+MAX_WORD_BYTES = 1 << 24  # As in a corpus.
 _WORDS_AT_ONCE = 4096
 
 
@@ -16,6 +18,9 @@ def ngram_buckets(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """`(offsets, ids)`: the n-grams of word i fall in the buckets `ids[offsets[i]:offsets[i + 1]]`."""
     bracketed = [f"<{word}>".encode(errors="surrogatepass") for word in words]
+    if max(map(len, bracketed), default=0) > MAX_WORD_BYTES:
+        word = max(words, key=len)
+        raise OptionError(f"the word {word[:30]!r}... is over {MAX_WORD_BYTES >> 20} MiB; put spaces in it")
     bounds = np.cumsum([0, *map(len, bracketed)], dtype=np.int64)
     return hash_ngrams(b"".join(bracketed), bounds, min_n, max_n if buckets > 0 else 0, buckets)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence, Set
 import numpy as np
 
 from fastvec._checks import check_words
-from fastvec._text import find_spelling
+from fastvec._text import warn_of_merged_words
 from fastvec.errors import MissingWordsWarning, OptionError
 from fastvec.vectors import Ids, Vectors, check_vectors
 
@@ -50,11 +50,14 @@ class Lookup:
         check_vectors(vectors)
         self.vectors = vectors
         self.missing: dict[str, None] = {}
+        self._compared: dict[str, None] = {}
 
     def __enter__(self) -> "Lookup":
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:
+            warn_of_merged_words(self.vectors._vocabulary.spelling, self._compared)
         if self.missing and failure is None:
             words = list(self.missing)
             count = "1 listed word is" if len(words) == 1 else f"{len(words):,} listed words are"
@@ -62,8 +65,7 @@ class Lookup:
             warnings.warn(MissingWordsWarning(message, words), stacklevel=3)
 
     def spelling(self, word: str) -> str | None:
-        """The word as written, or else in lower case, each also with `_` for spaces."""
-        found = find_spelling(self.vectors, word, word.replace(" ", "_"), word.lower(), word.lower().replace(" ", "_"))
+        found = self.vectors._vocabulary.spelling.respell(word)
         if found is None:
             self.missing[word] = None
         return found
@@ -76,11 +78,15 @@ class Lookup:
         found = [form for form in map(self.spelling, listed) if form is not None]
         if required and not found:
             raise self._emptied(name, listed, "word")
+        if required:
+            self._compared.update(dict.fromkeys(listed))
         return self.ids(found)
 
     def tuples(self, name: str, tuples: Tuples, *, required: bool = True) -> list[Ids]:
         """The ids of each tuple whose words are all known."""
         listed = as_tuples(name, tuples)
+        for item in listed:
+            warn_of_merged_words(self.vectors._vocabulary.spelling, item)
         spelled = [[form for form in map(self.spelling, item) if form is not None] for item in listed]
         found = [self.ids(forms) for forms, item in zip(spelled, listed, strict=True) if len(forms) == len(item)]
         if required and not found:

@@ -73,7 +73,7 @@ def answer(lookup: Lookup, questions: Questions) -> AnalogyResult:
     asked = np.flatnonzero(known)
     for start in range(0, len(asked), _QUESTIONS_AT_ONCE):
         block = asked[start : start + _QUESTIONS_AT_ONCE]
-        correct[block] = _best_answers(lookup, rows[block, :3]) == rows[block, 3]
+        correct[block] = _best_answers(lookup, rows[block, :3]) == lookup.standard_rows(rows[block, 3])
 
     def tally(part: slice) -> tuple[int, int, int]:
         return int(correct[part].sum()), int(known[part].sum()), len(known[part])
@@ -91,7 +91,7 @@ def _best_answers(lookup: Lookup, inputs: NDArray[np.int64]) -> NDArray[np.int64
     a, b, c = places.reshape(inputs.shape).T
     units = lookup.units(distinct)
     queries = units[b] + units[c] - units[a]
-    answers = np.full(len(inputs), -1)
+    answers, inputs = np.full(len(inputs), -1), lookup.standard_rows(inputs)
     pending, k = np.flatnonzero(queries.any(axis=1)), 4
     while len(pending):  # Four neighbours are enough, unless the inputs' other cases are among them.
         near = lookup.standard_rows(lookup.vectors.search(queries[pending], k, among=lookup.size)[1])

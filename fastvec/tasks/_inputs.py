@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._text import text_batches
 from fastvec.errors import CorpusError
 
 Text = str | Iterable[str]
@@ -33,11 +34,9 @@ def as_tokens(name: str, tokens: object) -> list[str]:
 
 
 def as_texts(texts: object) -> list[str | list[str]]:
-    found = as_list("texts", texts)
-    for row, text in enumerate(found):
-        if isinstance(text, bytes) or not isinstance(text, Iterable):
-            raise CorpusError(f"texts[{row}] is {text!r:.40}, not a string or a list of tokens; use '' for no text")
-    return [text if isinstance(text, str) else as_tokens(f"texts[{row}]", text) for row, text in enumerate(found)]
+    if isinstance(texts, os.PathLike | Mapping | set | frozenset):
+        as_list("texts", texts)
+    return [text for batch in text_batches(texts, CorpusError) for text in batch]
 
 
 def as_sentences(sentences: object, name: str = "sentences") -> list[list[str]]:

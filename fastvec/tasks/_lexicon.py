@@ -1,7 +1,6 @@
 """The vectors as a task sees them: the pretrained table, and over it the few rows that training changed."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, product
@@ -9,14 +8,13 @@ from itertools import chain, product
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._text import DELIMITER, find_spelling
+from fastvec._text import DELIMITER
 from fastvec.vectors import Vectors, compose
 
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def with_matrix(vectors: Vectors, matrix: Floats) -> Vectors:
@@ -45,11 +43,7 @@ class Lexicon:
         return cls(vectors, np.zeros(vectors.dim, np.float32), {}, pretrained)
 
     def spelling(self, token: str) -> str | None:
-        """The vocabulary's form of `token`: as written, else with plain quotes and composed accents, else lowered."""
-        if token in self.vectors:
-            return token
-        plain = unicodedata.normalize("NFC", token).translate(_PLAIN_QUOTES)
-        return find_spelling(self.vectors, plain, plain.lower())
+        return self.vectors._vocabulary.spelling.respell(token)
 
     def row_name(self, token: str) -> str | None:
         """The word whose row `token` gets, or None for `<UNK>`."""
@@ -91,17 +85,21 @@ class Lexicon:
         for token in token_rows:
             if (word := self.row_name(token)) is not None:
                 token_rows[token] = rows.setdefault(word, len(rows) + 1)
-        matrix = np.zeros((len(rows) + 1, self.vectors.dim), np.float32)
-        matrix[0] = self.unknown_row
-        untuned = [word for word in rows if word not in self.tuned] if self.pretrained else []
-        if known := [word for word in untuned if word in self.vectors]:
-            matrix[[rows[word] for word in known]] = self.vectors[known]
-        if unseen := [word for word in untuned if word not in self.vectors]:
-            matrix[[rows[word] for word in unseen]] = compose(unseen, self.vectors._extras, self.vectors.dim)
-        for word in rows.keys() & self.tuned.keys():
-            matrix[rows[word]] = self.tuned[word]
         ids = [np.fromiter(map(token_rows.__getitem__, text), np.int64, len(text)) for text in texts]
-        return Table(list(rows), matrix), ids
+        return self.table(list(rows)), ids
+
+    def table(self, words: list[str]) -> Table:
+        """The rows of these words, each a `row_name`."""
+        matrix = np.zeros((len(words) + 1, self.vectors.dim), np.float32)
+        matrix[0], rows = self.unknown_row, matrix[1:]
+        if self.pretrained:
+            ids = np.fromiter(map(self.vectors._vocabulary.spelling.rows.find, words), np.int64, len(words))
+            rows[ids >= 0] = self.vectors.matrix[ids[ids >= 0]]
+            rows[ids < 0] = compose([words[i] for i in np.flatnonzero(ids < 0)], self.vectors._extras, self.vectors.dim)
+        for row, word in enumerate(words if self.tuned else ()):
+            if word in self.tuned:
+                rows[row] = self.tuned[word]
+        return Table(words, matrix)
 
     def with_table(self, table: Table) -> "Lexicon":
         tuned = dict(zip(table.words, table.matrix[1:], strict=True))

@@ -18,7 +18,7 @@ from fastvec.tasks._inputs import Text, as_labels, as_texts, number_classes
 from fastvec.tasks._lexicon import Floats, Ids, Table
 from fastvec.tasks._model import Fitted, TaskModel
 from fastvec.tasks._options import SentimentOptions
-from fastvec.tasks._splitting import split_texts
+from fastvec.tasks._splitting import encode_texts, split_texts
 from fastvec.vectors import Vectors, check_vectors
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class SentimentClassifier(TaskModel[SentimentOptions]):
         if neural:
             require("torch", "torch")
         rng = np.random.default_rng(options.seed)
-        table, ids = lexicon.encode(split_texts(examples, lexicon))
+        table, ids = encode_texts(examples, lexicon)
         table = self._starting_table(table, rng)
         training, validation = hold_out(targets, options.validation if neural else 0, rng)
         weights: Arrays = {}
@@ -80,7 +80,7 @@ class SentimentClassifier(TaskModel[SentimentOptions]):
     def predict_proba(self, texts: Iterable[Text]) -> NDArray[np.float64]:
         """An (n, classes) array whose rows sum to one."""
         state = self._fitted
-        table, ids = state.lexicon.encode(split_texts(as_texts(texts), state.lexicon))
+        table, ids = encode_texts(as_texts(texts), state.lexicon)
         if self._options.encoder == "average":
             learned, unseen = state.details.get("word_weights", {}), state.details.get("unseen_weight", 1)
             word_weights = np.array([0, *(learned.get(word, unseen) for word in table.words)], np.float32)

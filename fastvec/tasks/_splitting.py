@@ -1,70 +1,69 @@
-"""Raw text to the tokens that given vectors know.
-
-Pretrained vocabularies disagree on "don't", "U.S." and "well-known", so a piece between spaces is kept whole
-if the vocabulary has it, and is otherwise taken apart a step at a time.
-"""
+"""Raw text to the tokens that given vectors know, punctuation included, by the rule of `_text`."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
 
-from fastvec._text import resolve_tokenizer
-from fastvec.tasks._lexicon import Lexicon
+import numpy as np
 
-_CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|re|ve|ll|d|m))$", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)+")
+from fastvec._kernels.text import RowReader
+from fastvec._text import Answer, as_answer, resolve_tokenizer
+from fastvec.tasks._lexicon import Ids, Lexicon, Table
+
 _PIECE = re.compile(r"[^\s\ufeff]+")
 _SENTENCE_ENDS = frozenset(".!?。！？")
 
 
-def _is_letter(char: str) -> bool:
-    return unicodedata.category(char)[0] in "LMN"
-
-
-def _split_core(core: str, lexicon: Lexicon) -> list[str]:
-    """Split a piece that begins and ends with a letter or digit."""
-    if lexicon.spelling(core) or _NUMBER.fullmatch(core):
-        return [core]
-    clitic = _CLITIC.search(core)
-    stem, ending = (core[: clitic.start()], [clitic.group()]) if clitic else (core, [])
-    if lexicon.spelling(stem):
-        return [stem, *ending]
-    parts: list[str] = []
-    for letters, run in groupby(stem, _is_letter):
-        chars = list(run)
-        parts += ["".join(chars)] if letters else chars
-    return parts + ending
-
-
-def _split_piece(piece: str, lexicon: Lexicon) -> list[str]:
-    """Tokens that, joined, are `piece` again."""
-    if lexicon.spelling(piece):
-        return [piece]
-    letters = [i for i, char in enumerate(piece) if _is_letter(char)]
-    if not letters:
-        return list(piece)
-    start, end = letters[0], letters[-1] + 1
-    if piece[end : end + 1] == "." and lexicon.spelling(piece[start : end + 1]):
-        return [*piece[:start], piece[start : end + 1], *piece[end + 1 :]]
-    return [*piece[:start], *_split_core(piece[start:end], lexicon), *piece[end:]]
+def _split_line(line: str, lexicon: Lexicon) -> list[str]:
+    if lexicon.vectors.tokenizer == "words":
+        return resolve_tokenizer("words")(line)
+    return [token for piece in _PIECE.findall(line) for token in lexicon.vectors._vocabulary.spelling.split(piece)]
 
 
 def split_texts(texts: list[str | list[str]], lexicon: Lexicon) -> list[list[str]]:
     """Each text as tokens, with the vectors' phrases joined. As in training, no phrase spans two lines."""
-    split_piece = cache(lambda piece: _split_piece(piece, lexicon))
+    split_run = cache(lambda run: _split_line(run, lexicon))
 
-    def split_pieces(line: str) -> list[str]:
-        return [token for piece in _PIECE.findall(line) for token in split_piece(piece)]
-
-    split_line = resolve_tokenizer("words") if lexicon.vectors.tokenizer == "words" else split_pieces
+    def split_line(line: str) -> list[str]:
+        return [token for run in line.split() for token in split_run(run)]
 
     def split(text: str | list[str]) -> list[str]:
         lines = map(split_line, text.split("\n")) if isinstance(text, str) else [text]
         return [token for line in lines for token in lexicon.join_phrases(line)]
 
     return [split(text) for text in texts]
+
+
+def encode_texts(texts: list[str | list[str]], lexicon: Lexicon) -> tuple[Table, list[Ids]]:
+    """What `lexicon.encode(split_texts(texts, lexicon))` gives, by the native reader of text to rows."""
+    vectors, spelling = lexicon.vectors, lexicon.vectors._vocabulary.spelling
+    unseen: dict[str, int] = {}
+
+    def item(token: str) -> int:
+        if (word := lexicon.row_name(token)) is None:
+            return -1
+        return row if (row := spelling.rows.find(word)) >= 0 else unseen.setdefault(word, len(vectors) + len(unseen))
+
+    def resolve(runs: list[str], are_tokens: bool) -> Answer:
+        items = [list(map(item, [run] if are_tokens else _split_line(run, lexicon))) for run in runs]
+        return as_answer(items, vectors.matrix[:0])
+
+    reader = RowReader(
+        spelling.rows,
+        vectors.matrix,
+        resolve,
+        splitting="words" if vectors.tokenizer == "words" else "auto",
+        respells=True,
+        composes=vectors._extras.subwords is not None,
+        punctuation=True,
+        controls=b"\t\n\v\f\r\x1c\x1d\x1e\x1f",  # White space, as Python has it.
+    )
+    items, ends = reader.lists(texts if vectors._extras.phrases is None else split_texts(texts, lexicon))
+    distinct, firsts, places = np.unique(np.append(-1, items), return_index=True, return_inverse=True)
+    order = np.argsort(firsts)  # The table has the words in the order of the text, after <UNK>.
+    names = [*unseen]
+    words = [names[i - len(vectors)] if i >= len(vectors) else spelling.words[i] for i in distinct[order[1:]].tolist()]
+    return lexicon.table(words), np.split(np.argsort(order)[places[1:]].astype(np.int64), ends)[:-1]
 
 
 def sentence_offsets(text: str, lexicon: Lexicon) -> Iterator[list[tuple[int, int]]]:
@@ -77,7 +76,7 @@ def sentence_offsets(text: str, lexicon: Lexicon) -> Iterator[list[tuple[int, in
             if text[last_start:last_end] in _SENTENCE_ENDS or text.count("\n", last_end, start) > 1:
                 yield sentence
                 sentence = []
-        for token in _split_piece(piece.group(), lexicon):
+        for token in lexicon.vectors._vocabulary.spelling.split(piece.group()):
             sentence.append((start, start + len(token)))
             start += len(token)
     if sentence:

@@ -1,84 +1,90 @@
 """Texts to the means of their word vectors."""
 
-import reprlib
-from collections.abc import Callable, Iterable
-from itertools import chain, islice, repeat
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._checks import check_words
-from fastvec._kernels.text import sum_rows
-from fastvec._text import ForeignWords, Tokenizer, resolve_tokenizer
-from fastvec.errors import OptionError
+from fastvec._kernels.text import LINE_END_TOKEN, RowReader
+from fastvec._text import Spelling, Tokenizer, is_word, mean_reader, resolve_tokenizer, text_batches
+from fastvec.errors import FastvecWarning, FormatError, OptionError
 from fastvec.formats import Extras
 from fastvec.vectors._compose import compose
 
-Text = str | Iterable[str]
+Embedded = tuple[NDArray[np.float32], NDArray[np.int64]]
 
-_TEXTS_AT_ONCE = 1024
+_NAMES = ("auto", "whitespace", "words")
+_TOKENIZED_AT_ONCE = 4096
+_FRUITLESS_CHECKS = 100  # So many texts with unknown words may show that the rule would not find them either.
 
 
-def _splitter(tokenizer: Tokenizer | None, table: dict[str, int], extras: Extras) -> Callable[[Text], list[str]]:
-    foreign = ForeignWords(table)
-    chosen = extras.tokenizer if tokenizer is None else tokenizer
-    tokenize = foreign.split if chosen is None else resolve_tokenizer(chosen)
+class TextEmbedder:
+    """Embeds texts for one set of vectors, with a reader for each way of splitting that has been asked for."""
 
-    def finish(tokens: list[str], respell: bool) -> list[str]:
-        if extras.phrases is not None:
-            tokens = extras.phrases.join(tokens)
-        return list(map(foreign.spelling, tokens)) if respell and extras.tokenizer is None else tokens
+    def __init__(self, spelling: Spelling, matrix: NDArray[np.float32], extras: Extras) -> None:
+        self._spelling, self._matrix, self._extras = spelling, matrix, extras
+        self._readers: dict[str | None, RowReader] = {}
+        self._checks_left = _FRUITLESS_CHECKS if extras.tokenizer == "whitespace" else 0
 
-    def split(text: Text) -> list[str]:
+    def reader(self, name: str | None) -> RowReader:
+        """Tokens are spelled by the rule where that is asked for, or the vectors' own tokenizer is not known."""
+        if name not in self._readers:
+            extras, unseen = self._extras, partial(compose, extras=self._extras, dim=self._matrix.shape[1])
+            splitting, respells = name or extras.tokenizer or "auto", name == "auto" or extras.tokenizer is None
+            if splitting not in _NAMES:
+                raise OptionError(f"tokenizer must be {', '.join(map(repr, _NAMES))} or a function, not {splitting!r}")
+            self._readers[name] = mean_reader(
+                self._spelling, self._matrix, splitting, respells, extras.phrases, unseen, extras.subwords is not None
+            )
+        return self._readers[name]
+
+    def embed(self, texts: Any, tokenizer: Tokenizer | None, normalize: bool, threads: int) -> Embedded:
+        """Each text's mean vector, and how many of its words had none. `threads` 0 is every CPU."""
+        if tokenizer is None and type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
+            return self._read(self._readers.get(None) or self.reader(None), texts, normalize, threads, True)
+        if callable(tokenizer):
+            reader, split = self.reader(None), partial(self._tokenized, resolve_tokenizer(tokenizer))
+            batches = (
+                list(map(split, batch[start : start + _TOKENIZED_AT_ONCE]))
+                for batch in text_batches(texts)
+                for start in range(0, len(batch) or 1, _TOKENIZED_AT_ONCE)
+            )
+        else:
+            reader, batches = self.reader(None if tokenizer is None else str(tokenizer)), text_batches(texts)
+        parts = []
+        for batch in batches:
+            parts.append(self._read(reader, batch, normalize, threads, tokenizer is None))
+        return parts[0] if len(parts) == 1 else (np.vstack([p[0] for p in parts]), np.hstack([p[1] for p in parts]))
+
+    def _read(self, reader: RowReader, texts: list[Any], normalize: bool, threads: int, advise: bool) -> Embedded:
+        means, missing, any_missing, finite = reader.means(texts, normalize, threads)
+        if not finite:
+            raise FormatError("the vectors hold NaN or infinity: their file is damaged, or their matrix was changed")
+        if any_missing and advise and self._checks_left > 0:
+            self._advise([texts[row] for row in np.flatnonzero(missing)[: self._checks_left]])
+        return means, missing
+
+    def _tokenized(self, tokenize: Callable[[str], list[str]], text: str | list[str]) -> list[str]:
         if not isinstance(text, str):
-            return finish(check_words("a list of tokens", text), True)
+            return text
         text = text.removeprefix("\N{BYTE ORDER MARK}")
-        if extras.phrases is None:
-            return finish(tokenize(text), chosen is not None)
-        # As in training, no phrase spans two lines.
-        return [token for line in text.split("\n") for token in finish(tokenize(line), chosen is not None)]
+        if self._extras.phrases is None:
+            return tokenize(text)
+        return [token for line in text.split("\n") for token in (*tokenize(line), LINE_END_TOKEN)]
 
-    return split
-
-
-def _pool(
-    token_lists: list[list[str]], table: dict[str, int], matrix: NDArray[np.float32], extras: Extras
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    tokens = list(chain.from_iterable(token_lists))
-    offsets = np.cumsum([0, *map(len, token_lists)], dtype=np.int64)
-    ids = np.fromiter(map(table.get, tokens, repeat(-1)), np.int64, len(tokens))
-    sums, absent = sum_rows(matrix, ids, offsets), ids < 0
-    if extras.subwords is not None and absent.any():
-        unseen: dict[str, int] = {}
-        unseen_ids = np.full_like(ids, -1)
-        unseen_ids[absent] = [unseen.setdefault(tokens[i], len(unseen)) for i in np.flatnonzero(absent)]
-        composed = compose(list(unseen), extras, matrix.shape[1])
-        sums += sum_rows(composed, unseen_ids, offsets)
-        absent &= np.count_nonzero(composed, axis=1)[unseen_ids] == 0
-    missing = np.diff(np.searchsorted(np.flatnonzero(absent), offsets)).astype(np.int64)
-    return (sums / np.maximum(np.diff(offsets) - missing, 1)[:, None]).astype(np.float32), missing
-
-
-def embed(
-    texts: Iterable[Text],
-    tokenizer: Tokenizer | None,
-    table: dict[str, int],
-    matrix: NDArray[np.float32],
-    extras: Extras,
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Each text's mean vector, and how many of its words had none."""
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise OptionError(f"texts must be a list of texts, not {reprlib.repr(texts)}; for one text, write [text]")
-    if hasattr(texts, "columns"):  # Iterating over a data frame gives the names of its columns.
-        raise OptionError("texts must be one column of a table, not the whole table")
-    numbered, results = enumerate(texts), []
-    while True:
-        split, token_lists = _splitter(tokenizer, table, extras), []
-        for number, text in islice(numbered, _TEXTS_AT_ONCE):
-            if not isinstance(text, str) and (isinstance(text, bytes) or not isinstance(text, Iterable)):
-                raise OptionError(f"text {number} must be a str or a list of tokens, not {reprlib.repr(text)}")
-            token_lists.append(split(text))
-        results.append(_pool(token_lists, table, matrix, extras))
-        if len(token_lists) < _TEXTS_AT_ONCE:
-            means, missing = zip(*results, strict=True)
-            return np.concatenate(means), np.concatenate(missing)
+    def _advise(self, texts: list[str | list[str]]) -> None:
+        spelling = self._spelling
+        for text in texts:
+            for run in text[:2000].split() if isinstance(text, str) else text[:300]:
+                tokens = spelling.split(run) if isinstance(text, str) else [run]
+                if spelling.rows.find(run) < 0 and any(map(spelling.respell, filter(is_word, tokens))):
+                    message = (
+                        "some words were missed for their case or punctuation: these vectors were trained with "
+                        "tokenizer='whitespace', so embed takes words just as written; tokenizer=\"auto\" finds them"
+                    )
+                    warnings.warn(message, FastvecWarning, stacklevel=5)
+                    return
+            self._checks_left -= 1

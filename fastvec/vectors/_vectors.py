@@ -27,7 +27,7 @@ from fastvec.errors import OptionError
 from fastvec.formats import Contents, Extras, write
 from fastvec.vectors import _neighbours
 from fastvec.vectors._compose import compose
-from fastvec.vectors._embed import embed
+from fastvec.vectors._embed import TextEmbedder
 from fastvec.vectors._engine import Engine
 from fastvec.vectors._neighbours import Among, Term, Terms
 from fastvec.vectors._rows import unit_rows
@@ -69,6 +69,7 @@ class Vectors:
         self._matrix = _read_only(np.require(matrix, np.float32, ["C", "A"]))
         self._counts = None if counts is None else _read_only(np.asarray(counts, np.int64))
         self._extras = extras
+        self._embedder: TextEmbedder | None = None
         self._engine = Engine(self._matrix)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -221,9 +222,9 @@ class Vectors:
         )
 
     def prepare(self) -> Vectors:
-        """Build the search index and the table of words now, as a server does before it forks. Returns `self`."""
+        """Build the search index and the tables of words now, as a server does before it forks. Returns `self`."""
         self._engine.prepare()
-        _ = self._vocabulary.table
+        _ = self._vocabulary.table, self.embed(["\N{LATIN SMALL LETTER E WITH ACUTE}"], return_missing=True)
         return self
 
     def embed(
@@ -232,14 +233,24 @@ class Vectors:
         *,
         tokenizer: str | Callable[[str], Iterable[str]] | None = None,
         return_missing: bool = False,
+        normalize: bool = False,
+        threads: int | None = None,
     ) -> Any:
         """The `(n, dim)` means of the word vectors of texts or token lists; zeros where no word is known.
 
-        With `return_missing`, also the number of words in each text that had no vector.
+        With `return_missing`, also the number of words in each text that had no vector. `normalize` gives length 1.
         """
-        check_flag("return_missing", return_missing)
-        means, missing = embed(texts, tokenizer, self._vocabulary.table, self._matrix, self._extras)
-        return (means, missing) if return_missing else means
+        embedded = (self._embedder or self._new_embedder()).embed(
+            texts,
+            tokenizer,
+            normalize is not False and check_flag("normalize", normalize),
+            0 if threads is None else check_int("threads", threads, 1, MAX_THREADS),
+        )
+        return embedded if return_missing is not False and check_flag("return_missing", return_missing) else embedded[0]
+
+    def _new_embedder(self) -> TextEmbedder:
+        self._embedder = TextEmbedder(self._vocabulary.spelling, self._matrix, self._extras)
+        return self._embedder
 
     def save(self, path: StrPath, format: str | None = None) -> None:
         """Write the vectors atomically, in the format that the suffix or `format` names."""

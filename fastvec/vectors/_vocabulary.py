@@ -1,15 +1,20 @@
 """Words and their ids."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain, product
 from typing import Any, NoReturn
 
+from fastvec._text import Spelling
 from fastvec.errors import UnknownWordError
 
 # Building the table of ids costs more than this many searches through the words.
 _SEARCHES_BEFORE_TABLE = 6
 _LONGEST_MISSPELLING = 40
+_PREFIX = re.compile(r".*[/:](?=.)|[a-z]{2,3}_(?=.)|[^\w\s]+(?=\w)|Ġ(?=.)")
+_SUFFIX = re.compile(r"(?<=.)(?:[_|/#%.:-][\w$]+(?:\.\d+)?|</w>)$")
 
 
 class FrozenWords(list[str]):
@@ -31,6 +36,7 @@ class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.sequence = FrozenWords(words) if isinstance(words, list) else words
         self._table: dict[str, int] | None = None
+        self._spelling: Spelling | None = None
         self._searches = 0
 
     @property
@@ -46,6 +52,13 @@ class Vocabulary:
             self._table = dict(zip(self.words, range(len(self.sequence)), strict=True))
         return self._table
 
+    @property
+    def spelling(self) -> Spelling:
+        if self._spelling is None:
+            packed = getattr(self.sequence, "packed", None)  # A native file's words need no decoding.
+            self._spelling = Spelling(self.sequence, None if packed is None else packed.tobytes())
+        return self._spelling
+
     def find(self, word: str) -> int | None:
         if self._table is not None or self._searches >= _SEARCHES_BEFORE_TABLE:
             return self.table.get(word)
@@ -56,12 +69,25 @@ class Vocabulary:
             return None
 
     def unknown(self, word: str) -> UnknownWordError:
-        """The error for a missing word, with up to three near spellings: other cases first, then the most frequent."""
+        """The error for a missing word, with up to three near ones: cases and longer keys, then single edits."""
         lower = word.lower()
         near = self._known([lower, word.title(), word.upper(), word.strip(), "_".join(word.split())])
+        near += self._decorated(word)
         if len(word) <= _LONGEST_MISSPELLING:
             near += self._known(edit for form in {word, lower} for edit in _single_edits(form, self._alphabet))
         return UnknownWordError(word, list(dict.fromkeys(near))[:3])
+
+    def _decorated(self, word: str) -> list[str]:
+        """Keys that hold the word between marks such as those of the first keys: /c/en/cat, cat_NOUN, cat|NOUN."""
+        forms = {form for cased in (word, word.lower()) for form in (cased, cased.replace(" ", "_"))}
+        before, after = self._affixes
+        return self._known(map("".join, chain(product(before, forms), product(forms, after))))
+
+    @cached_property
+    def _affixes(self) -> tuple[set[str], set[str]]:
+        sample = [*self.words[:1000], *self.words[:: len(self.words) // 4000 + 1]]
+        before = {match[0] for word in sample if (match := _PREFIX.match(word[:40]))}
+        return before, {match[0] for word in sample if (match := _SUFFIX.search(word[-40:]))}
 
     def _known(self, words: Iterable[str]) -> list[str]:
         return sorted(self.table.keys() & words, key=self.table.__getitem__)

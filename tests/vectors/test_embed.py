@@ -1,6 +1,9 @@
 import pickle
+import warnings
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import fastvec
@@ -25,7 +28,7 @@ def assert_embeds(vectors, text, words, missing=0, **options):
 @pytest.mark.parametrize(
     ("text", "words", "missing"),
     [
-        ("Apple, APPLE and pie!", ["Apple", "apple", "pie"], 1),
+        ("Apple, APPLE and pie!", ["Apple", "apple", "pie!"], 1),
         ("\ufeff'E-mail' the U.S.\r\n", ["e-mail", "u.s."], 1),
         ("apple-pie... -- New_York.", ["apple", "pie", "new_york"], 0),
         ("«हिन्दी»\u00a0Straße ❤️", ["हिन्दी", "straße"], 0),
@@ -37,7 +40,12 @@ def test_foreign_vectors_try_the_exact_form_then_lower_case(text, words, missing
 
 
 def test_texts_are_split_as_in_training():
-    assert_embeds(basis(tokenizer="whitespace"), "Apple pie! PIE", ["Apple", "pie!"], 1)
+    with pytest.warns(fastvec.FastvecWarning, match='tokenizer="auto"'):
+        assert_embeds(basis(tokenizer="whitespace"), "Apple pie! PIE", ["Apple", "pie!"], 1)
+    with warnings.catch_warnings(action="error"):
+        assert_embeds(basis(tokenizer="whitespace"), "Apple pie! PIE,", ["Apple", "pie!", "pie"], tokenizer="auto")
+        assert_embeds(basis(tokenizer="whitespace"), "pie plum", ["pie"], 1)
+    assert_embeds(basis(), "APPLE PIE!", ["apple", "pie!"], tokenizer="whitespace")
     assert_embeds(basis(tokenizer="words"), "Apple pie! PIE", ["apple", "pie", "pie"])
     assert_embeds(basis(tokenizer="words"), "Apple|pie!", ["Apple", "pie!"], tokenizer=lambda text: text.split("|"))
 
@@ -143,3 +151,64 @@ def test_extras_survive_every_copy(subwords, tmp_path):
 )
 def test_typeset_text_finds_the_plain_word(text, word):
     assert_embeds(Vectors(["don't", "café", "king", "at&t", "t"], np.eye(5)), text, [word])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        tuple,
+        iter,
+        np.array,
+        lambda texts: np.array(texts, object),
+        lambda texts: np.array(texts)[:, None],
+        pd.Series,
+        lambda texts: pd.Series(texts, dtype="category", index=[7, 5, 3]),
+        lambda texts: pd.DataFrame({"text": texts})[["text"]].to_numpy(),
+        pa.array,
+        lambda texts: pa.chunked_array([texts[:1], texts[1:]], pa.large_string()),
+    ],
+)
+def test_every_kind_of_column_gives_a_row_a_text(column):
+    texts = ["apple pie", "", "New York, Straße"]
+    assert np.array_equal(basis().embed(column(texts)), basis().embed(texts))
+
+
+def test_what_would_be_misread_as_tokens_is_named():
+    with pytest.raises(OptionError, match="2 columns"):
+        basis().embed(np.array([["apple pie is good", "pie"]]))
+    with pytest.warns(fastvec.FastvecWarning, match="one token"):
+        basis().embed([["apple pie is good"]])
+    for column in (pa.array(["pie", None]), pd.Series(["pie", None]), iter(["pie", None])):
+        with pytest.raises(OptionError, match="text 1 "):
+            basis().embed(column)
+
+
+def test_normalize_gives_length_one_and_leaves_zeros():
+    np.testing.assert_allclose(np.linalg.norm(basis().embed(["apple pie", "plum"], normalize=True), axis=1), [1, 0])
+
+
+def test_odd_characters_break_words_or_are_unknown():
+    assert_embeds(basis(), "apple\0pie \ud800york\udfff", ["apple", "pie", "york"])
+    assert_embeds(basis(tokenizer="words"), "apple\0pie \ud800york", ["apple", "pie", "york"])
+    assert_embeds(basis(), ["pie", "\ud800", "a\0b", ""], ["pie"], 3)
+
+
+@pytest.mark.parametrize(("unit", "words", "missing"), [("x", ["pie"], 1), ("york,", ["york"], 0), ("語", ["pie"], 1)])
+def test_a_huge_run_gets_its_answer_and_is_not_kept(unit, words, missing):
+    vectors = basis()
+    assert_embeds(vectors, unit * 3_000_000 + " " + words[0], words, missing)
+    assert sum(size for _, size in vectors._embedder.reader(None).remembered()) < 40_000_000
+
+
+def test_a_word_too_long_for_ngrams_is_refused(subwords):
+    with pytest.raises(OptionError, match="16 MiB"):
+        basis(subwords=subwords).embed(["x" * 17_000_000])
+
+
+def test_a_failing_tokenizer_or_damaged_rows_raise():
+    with pytest.raises(ZeroDivisionError):
+        basis().embed(["pie"], tokenizer=lambda text: 1 / 0)
+    with pytest.raises(OptionError, match="'auto'"):
+        basis().embed(["pie"], tokenizer="spaces")
+    with pytest.raises(fastvec.FormatError, match="NaN"):
+        Vectors._assemble(["a"], np.full((1, 20), np.nan, np.float32), None, Extras()).embed(["a"])

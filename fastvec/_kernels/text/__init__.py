@@ -3,6 +3,8 @@
 from fastvec._kernels.text.idstream import PhraseJoiner, add_counts, fill_and_count, pair_keys, renumber
 from fastvec._kernels.text.ngrams import hash_ngrams
 from fastvec._kernels.text.pooling import sum_rows
+from fastvec._kernels.text.textrows import LINE_END_TOKEN, RowReader
 from fastvec._kernels.text.tokens import fold_words, pack_tokens
 from fastvec._kernels.text.wordlists import decode_words, rank_words, take_words
+from fastvec._kernels.text.wordrows import WordRows, pack_words
 from fastvec._kernels.text.wordtable import WordTable, hash_words

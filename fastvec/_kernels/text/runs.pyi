@@ -1,0 +1,6 @@
+MAX_IDLE_TABLES: int
+
+class Table: ...
+
+class RunReader:
+    def remembered(self) -> list[tuple[int, int]]: ...

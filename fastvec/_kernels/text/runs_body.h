@@ -1,0 +1,99 @@
+#include "runs.h"
+#include "wordkeys.h"
+
+/* For each of 64 bytes, a bit that says whether it is at most `limit`, which is below 0x80. */
+FV_INLINE uint64_t bytes_up_to(const uint8_t *text, uint8_t limit) {
+    uint64_t bits = 0;
+#if FV_ISA == FV_AVX512 || FV_ISA == FV_AVX512VNNI
+    bits = _mm512_cmple_epu8_mask(_mm512_loadu_si512(text), _mm512_set1_epi8((char)limit));
+#elif FV_ISA == FV_AVX2
+    for (int i = 0; i < 64; i += 32) {
+        const __m256i bytes = _mm256_loadu_si256((const __m256i *)(text + i));
+        const __m256i low = _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, _mm256_set1_epi8((char)limit)), bytes);
+        bits |= (uint64_t)(uint32_t)_mm256_movemask_epi8(low) << i;
+    }
+#elif FV_ISA == FV_NEON || FV_ISA == FV_NEONDOT
+    const uint8x16_t places = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201ull));
+    uint8x16_t low[4];
+    for (int i = 0; i < 4; i++) low[i] = vandq_u8(vcleq_u8(vld1q_u8(text + 16 * i), vdupq_n_u8(limit)), places);
+    const uint8x16_t pairs = vpaddq_u8(vpaddq_u8(low[0], low[1]), vpaddq_u8(low[2], low[3]));
+    bits = vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(pairs, pairs)), 0);
+#else
+    /* The product gathers the eight high bits in the top byte. */
+    for (int i = 0; i < 64; i += 8)
+        bits |= (wk_between(wk_load(text + i), 0, limit) * 0x0002040810204081ull) >> 56 << i;
+#endif
+    return bits;
+}
+
+static size_t find_runs(const uint8_t *text, size_t size, uint32_t controls, uint32_t *edges) {
+    uint32_t *next = edges;
+    uint64_t after_gap = 1;
+    for (size_t base = 0; base < size; base += 64) {
+        uint64_t gaps = bytes_up_to(text + base, ' ');
+        for (uint64_t rare = bytes_up_to(text + base, ' ' - 1); rare; rare &= rare - 1) {
+            const int place = wk_lowest_bit(rare);
+            gaps ^= (uint64_t)(~controls >> text[base + place] & 1) << place;
+        }
+        if (size - base < 64) gaps |= ~0ull << (size - base);
+        uint64_t changes = gaps ^ (gaps << 1 | after_gap);
+        after_gap = gaps >> 63;
+        /* Writing 8 at a time, needed or not, spares most mispredicted loop exits. */
+        while (changes) {
+            int written = 0;
+            FV_UNROLL for (int i = 0; i < 8; i++) {
+                next[i] = (uint32_t)base + (uint32_t)wk_lowest_bit(changes | 1ull << 63);
+                written += changes != 0;
+                changes &= changes - 1;
+            }
+            next += written;
+        }
+    }
+    return (size_t)(next - edges) / 2;
+}
+
+#define TILE_VECTORS 10
+
+/* The sums of `vectors` vectors of columns, in registers. The last is at `last`, and may overlap the one before. */
+FV_INLINE vf sum_tile(float *out, const float *const *rows, int count, int first, int last, int more, const int vectors) {
+    vf sums[TILE_VECTORS], not_finite = vf_zero();
+    FV_UNROLL for (int v = 0; v < vectors; v++) sums[v] = vf_zero();
+    for (int i = 0; i < count; i++) {
+        const float *row = rows[i];
+        if (vectors == TILE_VECTORS && more) {
+            FV_UNROLL for (int k = 0; k < vectors * VF_LANES; k += 16) fv_prefetch(row + last + VF_LANES + k);
+        }
+        FV_UNROLL for (int v = 0; v < vectors; v++)
+            sums[v] = vf_add(sums[v], vf_load(row + (v + 1 < vectors ? first + v * VF_LANES : last)));
+    }
+    FV_UNROLL for (int v = 0; v < vectors; v++) {
+        vf_store(out + (v + 1 < vectors ? first + v * VF_LANES : last), sums[v]);
+        not_finite = vf_fma(sums[v], vf_zero(), not_finite);
+    }
+    return not_finite;
+}
+
+static void sum_rows(double *total, const float *const *rows, int count, int dim, float *scratch) {
+    vf not_finite = vf_zero();
+    for (int first = 0; dim >= VF_LANES && first < dim; first += TILE_VECTORS * VF_LANES) {
+        const int width = dim - first < TILE_VECTORS * VF_LANES ? dim - first : TILE_VECTORS * VF_LANES;
+        const int last = first + width - VF_LANES, more = first + width < dim;
+#define TILE(vectors) \
+    case vectors: not_finite = vf_add(not_finite, sum_tile(scratch, rows, count, first, last, more, vectors)); break;
+        switch ((width + VF_LANES - 1) / VF_LANES) {
+            TILE(1) TILE(2) TILE(3) TILE(4) TILE(5) TILE(6) TILE(7) TILE(8) TILE(9) TILE(10)
+        }
+    }
+    if (dim >= VF_LANES && vf_sum(not_finite) == 0) {
+        for (int k = 0; k < dim; k++) total[k] += scratch[k];
+        return;
+    }
+    /* Rows too narrow for a vector, or so large that their sum is beyond float32. */
+    for (int k = 0; k < dim; k++) {
+        double column = 0;
+        for (int i = 0; i < count; i++) column += rows[i][k];
+        total[k] += column;
+    }
+}
+
+const runs_kernels FV_TABLE(runs) = {find_runs, sum_rows};

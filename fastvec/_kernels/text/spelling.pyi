@@ -1,0 +1,1 @@
+# This module has only the C functions that spelling.pxd declares.

@@ -1,0 +1,41 @@
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._kernels.text.runs import RunReader
+from fastvec._kernels.text.wordrows import WordRows
+
+SPLITTINGS: tuple[str | None, ...]
+LINE_END_TOKEN: str
+
+_Answer = tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.float32]]
+_Texts = Iterable[str | Iterable[str]]
+
+class RowReader(RunReader):
+    def __init__(
+        self,
+        words: WordRows,
+        matrix: NDArray[np.float32],
+        ask: Callable[[list[str], bool], _Answer],
+        *,
+        splitting: str | None = None,
+        respells: bool = False,
+        composes: bool = False,
+        punctuation: bool = False,
+        controls: bytes = ...,
+        drops_byte_order_mark: bool = True,
+        max_tokens: int | None = None,
+    ) -> None: ...
+    def join_phrases(
+        self,
+        others: WordRows,
+        other_rows: NDArray[np.float32],
+        other_known: NDArray[np.uint8],
+        pair_starts: NDArray[np.int64],
+        pairs: NDArray[np.int32],
+    ) -> None: ...
+    def means(
+        self, texts: _Texts, normalize: bool, threads: int
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64], bool, bool]: ...
+    def lists(self, texts: _Texts) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...

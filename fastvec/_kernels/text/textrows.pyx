@@ -1,0 +1,330 @@
+"""Texts as the rows of their words, or as the means of those rows."""
+
+from libc.math cimport isfinite, sqrt
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from fastvec._kernels.text.runs cimport ASK_PYTHON, MAX_SUMMED_ROWS, TOKEN_END, Arena, reserve
+from fastvec._kernels.text.spelling cimport find_word, split_run, split_words
+
+import numpy as np
+
+from fastvec._kernels.text.wordrows import pack_words
+
+cdef extern from "wordkeys.h" nogil:
+    void wk_prefetch(const void* address)
+
+cdef extern from "Python.h":
+    ctypedef struct Py_buffer:
+        void* buf
+    int PyObject_GetBuffer(object array, Py_buffer* view, int flags) except -1
+    void PyBuffer_Release(Py_buffer* view)
+    int PyBUF_WRITABLE
+
+cdef enum:
+    BY_PYTHON, BY_WHITESPACE, BY_WORDS, BY_RULE
+    ONE_ROW = 1 << 30  # A value with this bit is a single row. Any other is the arena's place of its first item.
+
+SPLITTINGS = (None, "whitespace", "words", "auto")
+# Ends a line in a list of tokens. It is a noncharacter, which Unicode keeps for such uses.
+LINE_END_TOKEN = "\ufdd0\n"
+
+cdef object empty = np.empty, float32 = np.dtype(np.float32), int64 = np.dtype(np.int64)
+
+cdef struct Output:
+    float* means  # Or else the items go to `lists`.
+    int64_t* counts  # Of the missing words, or of the items so far.
+    Arena lists
+    bint normalize, not_finite, any_missing
+
+cdef struct State:  # Followed by a row of doubles and one of floats.
+    int64_t tokens, found, missing
+    int32_t held  # Plus one: a word that may start a phrase.
+    int waiting
+    const float* rows[MAX_SUMMED_ROWS]
+
+cdef struct Items:
+    Worker* worker
+    void* reader
+    size_t count
+    bint unseen
+
+
+cdef uint32_t value_of_items(Worker* worker, size_t count) noexcept nogil:
+    cdef uint32_t* start = reserve(worker, &worker.arena, count + 1)
+    if not start:
+        return 1
+    if count == 1 and start[1] < ONE_ROW:
+        return ONE_ROW | start[1]
+    start[0] = count
+    worker.arena.used += count + 1
+    return worker.arena.used - count
+
+
+cdef void note_token(void* context, const uint8_t* token, size_t length, int32_t row) noexcept nogil:
+    cdef Items* items = <Items*>context
+    if row < 0 and (<RowReader>items.reader).joins:
+        row = (<RowReader>items.reader).others.look_up(token, length, False)
+        row += (<RowReader>items.reader).words.size if row >= 0 else 0
+    items.unseen |= row < 0
+    cdef uint32_t* start = reserve(items.worker, &items.worker.arena, items.count + 2)
+    if start:
+        items.count += 1
+        start[items.count] = row
+
+
+cdef class RowReader(RunReader):
+    """`ask(runs, are_tokens)` resolves what this cannot, into (int32 items, int64 offsets, float32 vectors).
+
+    `splitting` names the tokenizer whose work on ASCII is done here. With `respells`, tokens are found by the rule,
+    not just as written. With `composes`, unknown words are left to `ask`. `punctuation` keeps the tokens without letters.
+    `controls` are the characters that separate runs beside the space. A text ends after `max_tokens` items.
+    """
+
+    def __init__(
+        self,
+        WordRows words not None,
+        const float[:, ::1] matrix not None,
+        ask,
+        *,
+        splitting=None,
+        bint respells=False,
+        bint composes=False,
+        bint punctuation=False,
+        bytes controls=b"\t\n\v\f\r",
+        bint drops_byte_order_mark=True,
+        max_tokens=None,
+    ):
+        if words.size != matrix.shape[0] or not matrix.shape[1] or words.size >= ONE_ROW // 2:
+            raise ValueError("the matrix does not fit the words")
+        self.words, self.matrix, self.dim, self.ask = words, matrix, matrix.shape[1], ask
+        self.splitting, self.respells, self.composes = SPLITTINGS.index(splitting), respells, composes
+        self.punctuation, self.drops_byte_order_mark = punctuation, drops_byte_order_mark
+        self.controls = sum([1 << int(byte) for byte in set(controls)])
+        self.max_tokens = 2**62 if max_tokens is None else max_tokens
+        self.state_bytes = sizeof(State) + 12 * self.dim
+
+    def join_phrases(self, WordRows others not None, other_rows, other_known, pair_starts, pairs):
+        """Before the first text. Item a joins `pairs[pair_starts[a] : pair_starts[a + 1]]`, sorted (b, the phrase).
+
+        `others` are the words of phrases that the vocabulary lacks; those that are known have `other_rows`.
+        """
+        self.others, self.other_rows, self.other_known = others, other_rows, other_known
+        self.pair_starts, self.pairs, self.joins = pair_starts, pairs, True
+
+    cdef uint32_t resolve(self, Worker* worker, const uint8_t* run, size_t length) noexcept nogil:
+        cdef Items items = Items(worker, <void*>self, 0, False)
+        cdef bint is_token = run[length - 1] == TOKEN_END, beyond_ascii = False
+        cdef size_t i
+        cdef int32_t row
+        if self.splitting == BY_PYTHON:
+            return ASK_PYTHON
+        length -= is_token
+        for i in range(length):
+            beyond_ascii |= run[i] >= 0x80 or run[i] == c" "
+        if is_token or self.splitting == BY_WHITESPACE:
+            row = self.words.look_up(run, length, False)
+            if row < 0 and beyond_ascii and (is_token or self.respells):
+                return ASK_PYTHON
+            if row < 0 and self.respells:
+                row = find_word(self.words, run, length)
+            note_token(&items, run, length, row)
+        elif beyond_ascii:
+            return ASK_PYTHON
+        elif self.splitting == BY_WORDS:
+            split_words(self.words, <uint8_t*>run, length, self.respells, note_token, &items)
+        else:
+            split_run(self.words, run, length, self.punctuation, note_token, &items)
+        return ASK_PYTHON if items.unseen and self.composes else value_of_items(worker, items.count)
+
+    cdef int resolve_slowly(self, Worker* worker, list runs, bint are_tokens, uint32_t* values) except -1:
+        cdef const int32_t[::1] items
+        cdef const int64_t[::1] offsets
+        cdef const float[:, ::1] vectors
+        cdef Py_ssize_t i, k, count, limit = self.words.size + (self.others.size if self.joins else 0)
+        cdef int32_t item
+        if not (<Output*>worker.output).means:
+            limit = ONE_ROW
+        items, offsets, vectors = self.ask(runs, are_tokens)
+        if offsets.shape[0] != len(runs) + 1 or vectors.shape[1] != self.dim:
+            raise ValueError("the answer does not fit the runs")
+        cdef size_t first_vector = worker.arena.used, size = vectors.shape[0] * self.dim
+        if not reserve(worker, &worker.arena, size + 1):
+            raise MemoryError
+        if size:
+            memcpy(worker.arena.words + first_vector, &vectors[0, 0], 4 * size)
+        worker.arena.used += size
+        for i in range(len(runs)):
+            count = offsets[i + 1] - offsets[i]
+            if not 0 <= offsets[i] <= offsets[i + 1] <= items.shape[0]:
+                raise ValueError("the answer does not fit the runs")
+            if not reserve(worker, &worker.arena, count + 1):
+                raise MemoryError
+            for k in range(count):
+                item = items[offsets[i] + k]
+                if item >= limit or FIRST_VECTOR - <int64_t>item >= vectors.shape[0]:
+                    raise ValueError("the answer names a row that there is not")
+                if item <= FIRST_VECTOR:
+                    item = FIRST_VECTOR - <int32_t>(first_vector + <size_t>(FIRST_VECTOR - item) * self.dim)
+                worker.arena.words[worker.arena.used + 1 + k] = item
+            values[i] = value_of_items(worker, count)
+        return 0
+
+    cdef void add(
+        self, Worker* worker, const uint32_t* values, size_t count, const uint8_t* text, const uint32_t* edges
+    ) noexcept nogil:
+        cdef State* state = <State*>worker.state
+        cdef const int32_t* items
+        cdef size_t i, k
+        cdef bint plain = not self.joins and (<Output*>worker.output).means
+        for i in range(count):
+            if state.held and follows_line_end(text + edges[2 * i]):  # No phrase spans two lines.
+                take_item(self, worker, LINE_END)
+            if plain and values[i] & ONE_ROW and state.tokens < self.max_tokens:
+                state.tokens += 1
+                take_row(self, worker, &self.matrix[values[i] - ONE_ROW, 0])
+                continue
+            if values[i] & ONE_ROW:
+                take_item(self, worker, values[i] - ONE_ROW)
+            else:
+                items = <const int32_t*>worker.arena.words + values[i]
+                for k in range(<size_t>(items - 1)[0]):
+                    take_item(self, worker, items[k])
+        flush(self, worker)  # The arena may move before the next call.
+
+    cdef void finish(self, Worker* worker, Py_ssize_t index) noexcept nogil:
+        cdef State* state = <State*>worker.state
+        cdef Output* output = <Output*>worker.output
+        cdef double* total = <double*>(state + 1)
+        cdef double scale, squares = 0
+        cdef int k
+        take_item(self, worker, LINE_END)
+        flush(self, worker)
+        output.counts[index] = state.missing if output.means else <int64_t>output.lists.used
+        if output.means:
+            for k in range(self.dim):
+                squares += total[k] * total[k]
+            scale = 1 / sqrt(squares) if output.normalize and squares > 0 else 1.0 / max(state.found, 1)
+            for k in range(self.dim):
+                output.means[index * self.dim + k] = <float>(total[k] * scale)
+            if not isfinite(squares):
+                output.not_finite = True
+            if state.missing:
+                output.any_missing = True
+            memset(total, 0, self.dim * sizeof(double))
+        state.tokens = state.found = state.missing = 0
+
+    def means(self, texts, bint normalize, int threads):
+        """Each text's mean and number of missing words; whether any is missing; whether all the means are finite."""
+        cdef list held = prepared(texts)
+        cdef Output output
+        memset(&output, 0, sizeof(Output))
+        means, missing = empty((len(held), self.dim), float32), empty(len(held), int64)
+        output.means, output.counts, output.normalize = <float*>data_of(means), <int64_t*>data_of(missing), normalize
+        self.read(held, &output, threads)
+        return means, missing, output.any_missing, not output.not_finite
+
+    def lists(self, texts):
+        """The items of all the texts in a row, and where each text's end. `ask` may give any items from -1 up."""
+        cdef list held = prepared(texts)
+        cdef Output output
+        memset(&output, 0, sizeof(Output))
+        ends = empty(len(held), int64)
+        output.counts = <int64_t*>data_of(ends)
+        try:
+            self.read(held, &output, 1)
+            items = empty(output.lists.used, np.int32)
+            if output.lists.used:
+                memcpy(data_of(items), output.lists.words, 4 * output.lists.used)
+        finally:
+            free(output.lists.words)
+            self.idle.clear()  # Its items need not be rows.
+        return items, ends
+
+
+cdef inline bint follows_line_end(const uint8_t* run) noexcept nogil:
+    """Only for a run that is not its text's first."""
+    run -= 1
+    while run[0] in b" \t\v\f\r":
+        run -= 1
+    return run[0] == c"\n"
+
+
+cdef list prepared(texts):
+    return [text if isinstance(text, str) else pack_words(text) for text in texts]
+
+
+cdef void* data_of(array) except? NULL:
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef void* data = view.buf
+    PyBuffer_Release(&view)
+    return data
+
+
+cdef inline void flush(RowReader reader, Worker* worker) noexcept nogil:
+    cdef State* state = <State*>worker.state
+    cdef double* total = <double*>(state + 1)
+    if state.waiting:
+        worker.kernels.sum(total, state.rows, state.waiting, reader.dim, <float*>(total + reader.dim))
+        state.found += state.waiting
+        state.waiting = 0
+
+
+cdef inline void take_row(RowReader reader, Worker* worker, const float* row) noexcept nogil:
+    cdef State* state = <State*>worker.state
+    wk_prefetch(row)
+    wk_prefetch(row + 16)
+    wk_prefetch(row + 32)
+    wk_prefetch(row + 48)
+    state.rows[state.waiting] = row
+    state.waiting += 1
+    if state.waiting == MAX_SUMMED_ROWS:
+        flush(reader, worker)
+
+
+cdef void take_word(RowReader reader, Worker* worker, int32_t item) noexcept nogil:
+    cdef Output* output = <Output*>worker.output
+    cdef Py_ssize_t other = item - reader.words.size
+    if not output.means:
+        if reserve(worker, &output.lists, 1):
+            output.lists.words[output.lists.used] = item
+            output.lists.used += 1
+    elif item <= FIRST_VECTOR:
+        take_row(reader, worker, <const float*>worker.arena.words + (FIRST_VECTOR - item))
+    elif item >= 0 and other < 0:
+        take_row(reader, worker, &reader.matrix[item, 0])
+    elif item >= 0 and reader.other_known[other]:
+        take_row(reader, worker, &reader.other_rows[other, 0])
+    else:
+        (<State*>worker.state).missing += 1
+
+
+cdef int32_t phrase_of(RowReader reader, int32_t first, int32_t second) noexcept nogil:
+    cdef int64_t middle, low = reader.pair_starts[first], high = reader.pair_starts[first + 1]
+    while low < high:
+        middle = (low + high) // 2
+        if reader.pairs[middle, 0] == second:
+            return reader.pairs[middle, 1]
+        low, high = (middle + 1, high) if reader.pairs[middle, 0] < second else (low, middle)
+    return MISSING
+
+
+cdef void take_item(RowReader reader, Worker* worker, int32_t item) noexcept nogil:
+    """Phrases are joined from left to right, and a word is part of at most one."""
+    cdef State* state = <State*>worker.state
+    cdef int32_t phrase
+    if item != LINE_END:
+        if state.tokens >= reader.max_tokens:
+            return
+        state.tokens += 1
+    if state.held:
+        phrase = phrase_of(reader, state.held - 1, item)
+        take_word(reader, worker, state.held - 1 if phrase == MISSING else phrase)
+        state.held = 0
+        if phrase != MISSING:
+            return
+    if reader.joins and item >= 0 and reader.pair_starts[item] < reader.pair_starts[item + 1]:
+        state.held = item + 1
+    elif item != LINE_END:
+        take_word(reader, worker, item)

@@ -1,0 +1,68 @@
+"""The texts that callers pass: lists, NumPy arrays, pandas and Arrow columns, and generators."""
+
+import reprlib
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from fastvec._checks import check_words
+from fastvec.errors import FastvecWarning, OptionError
+
+Text = str | Iterable[str]
+
+_TEXTS_AT_ONCE = 1 << 15
+_CHARACTERS_AT_ONCE = 1 << 24
+
+
+def text_batches(texts: Any, error: type[Exception] = OptionError) -> Iterator[list[str | list[str]]]:
+    """At least one list of texts, each a str or a list of tokens. Only a batch of a generator is held at once."""
+    if type(texts) is not list:
+        texts = _column(texts, error)
+    if isinstance(texts, list | tuple):
+        yield _checked(list(texts), error)
+        return
+    batch: list[Any] = []
+    done = size = 0
+    for text in texts:
+        batch.append(text if isinstance(text, str) else _tokens(text, done + len(batch), error))
+        size += len(batch[-1])
+        if size >= _CHARACTERS_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
+            yield batch
+            batch, done, size = [], done + len(batch), 0
+    yield batch
+
+
+def _column(texts: Any, error: type[Exception]) -> Any:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable) or getattr(texts, "ndim", 1) == 0:
+        raise error(f"texts must be a list of texts, not {reprlib.repr(texts)}; for one text, write [text]")
+    if hasattr(texts, "columns"):  # Iterating over a data frame gives the names of its columns.
+        raise error("texts must be one column of a table, not the whole table")
+    if getattr(texts, "ndim", 1) == 2 and hasattr(texts, "flat"):
+        if texts.shape[1] == 1:
+            return [row[0] for row in texts.tolist()]
+        if any(isinstance(cell, str) and len(cell.split()) > 2 for cell in texts[:100].flat):
+            raise error(f"texts has {texts.shape[1]} columns of text; pass one column, or join them into one")
+    for convert in ("to_pylist", "tolist", "to_list"):
+        if hasattr(texts, convert):
+            return getattr(texts, convert)()
+    return texts
+
+
+def _checked(texts: list[Any], error: type[Exception]) -> list[str | list[str]]:
+    if set(map(type, texts)) <= {str}:
+        return texts
+    return [text if isinstance(text, str) else _tokens(text, i, error) for i, text in enumerate(texts)]
+
+
+def _tokens(text: Any, number: int, error: type[Exception]) -> list[str]:
+    if isinstance(text, bytes | bytearray | Mapping) or not isinstance(text, Iterable):
+        found = f"texts[{number}] is {reprlib.repr(text)}"
+        raise error(f"text {number} must be a str or a list of tokens, but {found}; use '' for no text")
+    try:
+        tokens = check_words(f"the tokens of text {number}", text)
+    except OptionError as cause:
+        raise error(str(cause)) from None
+    if number == 0 and len(tokens) == 1 and len(tokens[0].split(None, 3)) > 2:
+        message = f"text 0 is a list, so {tokens[0]!r:.40} counts as one token; pass each text as a str, not in a list"
+        warnings.warn(message, FastvecWarning, stacklevel=2)
+    return tokens

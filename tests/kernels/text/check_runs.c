@@ -1,0 +1,46 @@
+/* Checks the scan and the sum of every instruction set that the CPU has against plain loops. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runs.h"
+
+enum { MAX_SIZE = 300, MAX_DIM = 200, ROWS = 7, CONTROLS = 1 << '\n' | 1 << '\t' };
+
+static int finds(const runs_kernels *kernels, size_t size) {
+    static const uint8_t bytes[] = {' ', ' ', '\n', '\t', '\v', 0, 31, 33, 'a', 'b', 0x80, 0xA0, 0xFF};
+    uint8_t text[MAX_SIZE + 64];
+    uint32_t edges[MAX_SIZE + 64];
+    size_t found = 0;
+    for (size_t i = 0; i < sizeof text; i++) text[i] = bytes[lrand48() % sizeof bytes];
+    text[size - 1] = ' ';
+    const size_t count = kernels->find(text, size, CONTROLS, edges);
+    for (size_t i = 0, inside = 0; i < size; i++)
+        if (inside == (text[i] == ' ' || text[i] == '\n' || text[i] == '\t')) {
+            if (found == 2 * count || edges[found++] != i) return 0;
+            inside = !inside;
+        }
+    return found == 2 * count;
+}
+
+static int sums(const runs_kernels *kernels, int dim, double scale) {
+    float matrix[ROWS][MAX_DIM], scratch[MAX_DIM];
+    const float *rows[ROWS];
+    double total[MAX_DIM], expected[MAX_DIM];
+    for (int k = 0; k < dim; k++) {
+        total[k] = expected[k] = scale;
+        for (int i = 0; i < ROWS; i++) rows[i] = matrix[i], expected[k] += matrix[i][k] = (float)(drand48() * scale);
+    }
+    kernels->sum(total, rows, ROWS, dim, scratch);
+    for (int k = 0; k < dim; k++)
+        if (!(fabs(total[k] - expected[k]) < 1e-5 * scale)) return 0;
+    return 1;
+}
+
+int main(void) {
+    for (int isa = 0; isa < FV_ISA_COUNT; isa++)
+        for (int n = 1; fv_cpu_has(isa) && n <= MAX_DIM; n++)
+            if (!finds(runs_for(isa), n + 100) || !finds(runs_for(isa), n) || !sums(runs_for(isa), n, 1) ||
+                !sums(runs_for(isa), n, 3e38))
+                return printf("set %d is wrong at size %d\n", isa, n), 1;
+    return 0;
+}
