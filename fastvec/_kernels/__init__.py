@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+from collections.abc import Callable
 from typing import Any
 
 from fastvec._checks import require
@@ -21,3 +22,16 @@ def load(name: str, backend: str) -> Any:
         require("numba", "numba")
         name += "_numba"
     return importlib.import_module(f"fastvec._kernels.{name}")
+
+
+def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Numba's `njit`, without the GIL, and with a cache on disk if there is a folder that it can write to."""
+    numba = require("numba", "numba")
+
+    def compile(function: Callable[..., Any]) -> Any:
+        try:
+            return numba.njit(nogil=True, cache=True, **options)(function)
+        except RuntimeError:
+            return numba.njit(nogil=True, **options)(function)
+
+    return compile

@@ -34,10 +34,22 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads:
             pass
         return queue.popleft()[0].result()
 
-    pool = ThreadPoolExecutor(threads - 1, "fastvec")
+    def serve(future: Future[Result], item: Item) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work(item))
+            except BaseException as failure:
+                future.set_exception(failure)
+
+    pool, has_help = ThreadPoolExecutor(threads - 1, "fastvec"), True
     try:
         for item in items:
-            queue.append((pool.submit(work, item), item))
+            queue.append((Future(), item))
+            try:
+                if has_help:
+                    pool.submit(serve, *queue[-1])
+            except RuntimeError:  # The system refuses a thread, so the caller takes over.
+                has_help = False
             if len(queue) > threads + 2:
                 yield oldest()
         while queue:

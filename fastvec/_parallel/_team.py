@@ -43,7 +43,7 @@ class Team:
         """Replace a contiguous array with its sum over the ranks."""
 
     def shift(self, outgoing: NDArray[Any], incoming: NDArray[Any]) -> None:
-        """Send to the previous rank of the ring and receive from the next."""
+        """Send a contiguous array to the previous rank of the ring, and receive one as large from the next."""
         incoming[...] = outgoing
 
     @contextmanager
@@ -84,7 +84,10 @@ class MpiTeam(Team):
 
     def shift(self, outgoing: NDArray[Any], incoming: NDArray[Any]) -> None:
         previous, following = (self.rank - 1) % self.size, (self.rank + 1) % self.size
-        self._world.Sendrecv(outgoing, previous, recvbuf=incoming, source=following)
+        sent, received = outgoing.reshape(-1), incoming.reshape(-1)
+        for start in range(0, sent.size, _MESSAGE_ITEMS):
+            piece = slice(start, start + _MESSAGE_ITEMS)
+            self._world.Sendrecv(sent[piece], previous, recvbuf=received[piece], source=following)
         self.sent_bytes += outgoing.nbytes
 
     @contextmanager

@@ -1,15 +1,9 @@
 """Threads for kernels that release the GIL."""
 
-import os
 import threading
 from collections.abc import Callable
 
-
-def usable_cpus() -> int:
-    """The number of CPUs this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+from fastvec.errors import OptionError
 
 
 def run_pieces(
@@ -17,13 +11,15 @@ def run_pieces(
     pieces: range,
     threads: int,
     pause: Callable[[], bool] = lambda: False,
-    on_failure: Callable[[], object] = lambda: None,
+    on_failure: Callable[[], object] | None = None,
+    independent: bool = False,
 ) -> int:
     """Call `work(piece, worker)` for each piece, handing them out in order to `threads` workers.
 
     The caller is worker 0, so Ctrl-C is answered after one piece: keep each to tens of milliseconds.
     Once `pause()` is true or a piece fails, no more are started. No thread outlives the call;
-    `on_failure` must release any that wait for each other.
+    `on_failure` must release any that wait for each other. Without it, or if they are `independent`,
+    the workers that could start do the share of any that the system refuses.
     Returns the first piece not done; all before it are complete.
     """
     lock = threading.Lock()
@@ -32,7 +28,8 @@ def run_pieces(
 
     def fail(failure: BaseException) -> None:
         failures.append(failure)
-        on_failure()
+        if on_failure:
+            on_failure()
 
     def serve(worker: int) -> None:
         nonlocal upcoming
@@ -50,7 +47,12 @@ def run_pieces(
     try:
         with lock:  # Held so that starting a thread does not have to compete with those already started.
             for helper in helpers:
-                helper.start()
+                try:
+                    helper.start()
+                except RuntimeError as cause:
+                    if on_failure and not independent:
+                        raise OptionError(f"the system cannot start {threads} threads; use threads=1") from cause
+                    break
         serve(0)
     except BaseException as failure:
         fail(failure)

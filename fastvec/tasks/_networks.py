@@ -1,5 +1,6 @@
 """The networks. Each takes word vectors, not ids, so that its weights do not depend on a vocabulary."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fastvec.tasks._layers import Dropout, Linear, Lstm, generator_for
+
 _WORD_DROPOUT = 0.05  # Teaches the LSTMs what an unknown word looks like.
+
+if hasattr(os, "register_at_fork"):  # A child has none of OpenMP's threads, and would wait for them for ever.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def pad(sequences: Sequence[NDArray[Any]], fill: int = 0) -> Tensor:
@@ -29,11 +35,12 @@ class Network(nn.Module):
     def __init__(self, dropout: float) -> None:
         super().__init__()
         self.register_buffer("scale", torch.ones(1))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def noisy(self, vectors: Tensor) -> Tensor:
         if self.training and self.dropout.p:
-            vectors = vectors * (torch.rand_like(vectors[..., :1]) > _WORD_DROPOUT)
+            draws = torch.empty_like(vectors[..., :1]).uniform_(generator=generator_for(vectors))
+            vectors = vectors * (draws > _WORD_DROPOUT)
         return self.dropout(vectors / self.scale)
 
 
@@ -46,8 +53,8 @@ class BidirectionalLstm(nn.Module):
 
     def __init__(self, dim: int, hidden: int) -> None:
         super().__init__()
-        self.forwards = nn.LSTM(dim, hidden, batch_first=True)
-        self.backwards = nn.LSTM(dim, hidden, batch_first=True)
+        self.forwards = Lstm(dim, hidden, batch_first=True)
+        self.backwards = Lstm(dim, hidden, batch_first=True)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         steps = torch.arange(inputs.shape[1], device=inputs.device)
@@ -61,7 +68,7 @@ class AverageNetwork(Network):
 
     def __init__(self, dim: int, classes: int) -> None:
         super().__init__(0)
-        self.output = nn.Linear(dim, classes)
+        self.output = Linear(dim, classes)
 
     def forward(self, vectors: Tensor, word_weights: Tensor) -> Tensor:
         shares = word_weights / word_weights.sum(1, keepdim=True).clamp(min=1e-9)
@@ -74,7 +81,7 @@ class LstmClassifier(Network):
     def __init__(self, dim: int, hidden: int, classes: int, dropout: float) -> None:
         super().__init__(dropout)
         self.lstm = BidirectionalLstm(dim, hidden)
-        self.output = nn.Linear(2 * hidden, classes)
+        self.output = Linear(2 * hidden, classes)
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         lengths = lengths.clamp(min=1)  # An empty text is one unknown word.
@@ -89,7 +96,7 @@ class LstmTagger(Network):
     def __init__(self, dim: int, shape_features: int, hidden: int, tags: int, dropout: float) -> None:
         super().__init__(dropout)
         self.lstm = BidirectionalLstm(dim + shape_features, hidden)
-        self.output = nn.Linear(2 * hidden, tags)
+        self.output = Linear(2 * hidden, tags)
 
     def forward(self, vectors: Tensor, lengths: Tensor, shapes: Tensor) -> Tensor:
         # Tripled, so that a few flags are not drowned by the vector's many dimensions.
@@ -103,7 +110,7 @@ class ContextNetwork(Network):
     def __init__(self, dim: int, slots: int, hidden: int, classes: int, dropout: float) -> None:
         super().__init__(dropout)
         self.edge = nn.Parameter(torch.zeros(dim))  # Stands for the words beyond either end of a line.
-        self.hidden = nn.Linear(slots * dim, hidden)
+        self.hidden = Linear(slots * dim, hidden)
         # A row is U's and then b's, in an embedding so that a step updates only the rows it sampled.
         self.output = nn.Embedding.from_pretrained(torch.zeros(classes, hidden + 1), freeze=False, sparse=True)
 

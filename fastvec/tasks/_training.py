@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from fastvec._io import Arrays, progress_bar
 from fastvec.errors import OptionError, TrainingError
+from fastvec.tasks._layers import drawing_from
 from fastvec.tasks._lexicon import Floats, Ids
 from fastvec.tasks._networks import Network, pad
 from fastvec.tasks._options import TaskOptions
@@ -42,16 +43,13 @@ def find_device(name: str) -> torch.device:
 
 @contextmanager
 def seeded(options: TaskOptions) -> Iterator[None]:
-    """Seed PyTorch, and give the caller's random state back afterwards. Gradients are on, even under `no_grad`."""
-    device = find_device(options.device)
-    with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type), torch.enable_grad():
-        torch.manual_seed(options.seed)
+    """Draw from generators of this fit's own. Gradients are on, even under `no_grad`."""
+    with drawing_from(options.seed, find_device(options.device)), torch.enable_grad():
         yield
 
 
 def restore(build: Callable[[], Network], weights: Arrays, device: str) -> Network:
-    with torch.random.fork_rng([]):
-        network = build()
+    network = build()
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     return network.to(find_device(device)).eval()
 
@@ -103,7 +101,8 @@ def _optimisers(learner: Learner, learning_rate: float) -> tuple[list[Tensor], l
     """The dense weights, and Adam for them and for the tables, where it touches only a batch's rows."""
     tables = [module.weight for module in learner.modules() if isinstance(module, nn.Embedding)]
     dense: list[Tensor] = [weight for weight in learner.parameters() if all(weight is not table for table in tables)]
-    optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(dense, learning_rate, foreach=True)]
+    foreach = True if dense[0].is_cpu else None  # Faster than the default there; not every device has it.
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(dense, learning_rate, foreach=foreach)]
     for table in tables:
         if table.requires_grad:
             scale = float(learner.network.scale) if table is learner.table.weight else 1.0
@@ -138,7 +137,7 @@ def train(
                 value = loss(batch)
                 value.backward()
                 total += _finite(value.item())
-                nn.utils.clip_grad_norm_(dense, 5.0, foreach=True)
+                nn.utils.clip_grad_norm_(dense, 5.0)
                 remaining = 1 - (epoch + done / len(work)) / options.epochs if decay else 1
                 for optimiser in optimisers:
                     optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * remaining

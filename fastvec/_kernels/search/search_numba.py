@@ -3,21 +3,21 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fastvec._kernels import jit
 from fastvec._parallel import run_pieces
 
 TILE_ROWS = 256
 MUL_EPSILON = 1e-6
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _worse(score: float, row: int, other_score: float, other_row: int) -> bool:
     return score < other_score or (score == other_score and row > other_row)
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _offer(scores: NDArray[np.float32], ids: NDArray[np.int64], score: float, row: int) -> None:
     """Let a better pair replace the root of a heap whose root is its worst pair."""
     if not _worse(scores[0], ids[0], score, row):
@@ -33,7 +33,7 @@ def _offer(scores: NDArray[np.float32], ids: NDArray[np.int64], score: float, ro
     scores[at], ids[at] = score, row
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+@jit(fastmath={"reassoc", "contract"})
 def _dot(a: NDArray[Any], b: NDArray[Any]) -> float:
     total = 0.0
     for j in range(len(a)):
@@ -41,7 +41,7 @@ def _dot(a: NDArray[Any], b: NDArray[Any]) -> float:
     return total
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _scan_tile(
     tile: NDArray[np.float32],
     first_row: int,

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,7 @@ class Tally:
         left: int,
         right: int,
         out: NDArray[np.void],
+        check: Callable[[], object] | None = None,
     ) -> NDArray[np.uint32]: ...
     def add(
         self, entries: NDArray[np.void], part_lengths: NDArray[np.uint32], fixed_point: bool, out: NDArray[np.void]

@@ -6,6 +6,7 @@ in a dense array that stays in cache, so no pair is ever hashed or sorted (Gusta
 
 import numpy as np
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 cdef extern from "isa.h" nogil:
@@ -26,25 +27,30 @@ cdef extern from * nogil:
 
 cdef enum:
     PLACES_AHEAD = 8
+    STEPS_UNBROKEN = 1 << 22  # Some milliseconds, after which a long loop looks for Ctrl-C.
 
 
 def index_places(const uint32_t[::1] ids, Py_ssize_t start, Py_ssize_t stop, uint32_t[::1] places, Py_ssize_t words):
     """Group the positions [start, stop) by word: word w is at `places[bounds[w]:bounds[w + 1]]`. Returns `bounds`."""
     result = np.zeros(words + 2, np.int64)
     cdef int64_t[::1] bounds = result
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, first
     cdef uint32_t word
-    with nogil:
-        for i in range(start, stop):
-            if ids[i] != LINE_END:
-                bounds[ids[i] + 2] += 1
-        for i in range(words):
-            bounds[i + 2] += bounds[i + 1]
-        for i in range(start, stop):
-            word = ids[i]
-            if word != LINE_END:
-                places[bounds[word + 1]] = <uint32_t>i
-                bounds[word + 1] += 1
+    for first in range(start, stop, STEPS_UNBROKEN):
+        PyErr_CheckSignals()
+        with nogil:
+            for i in range(first, min(first + STEPS_UNBROKEN, stop)):
+                if ids[i] != LINE_END:
+                    bounds[ids[i] + 2] += 1
+    np.cumsum(result, out=result)
+    for first in range(start, stop, STEPS_UNBROKEN):
+        PyErr_CheckSignals()
+        with nogil:
+            for i in range(first, min(first + STEPS_UNBROKEN, stop)):
+                word = ids[i]
+                if word != LINE_END:
+                    places[bounds[word + 1]] = <uint32_t>i
+                    bounds[word + 1] += 1
     return result[:words + 1]
 
 
@@ -72,14 +78,18 @@ cdef class Tally:
         int left,
         int right,
         Entry[::1] out,
+        check=None,
     ):
-        """Sum the windows of `rows`. A word at distance d adds `weights[d]`; `ids` starts and ends with LINE_END."""
+        """Sum the windows of `rows`. A word at distance d adds `weights[d]`; `ids` starts and ends with LINE_END.
+
+        One row can take seconds, so `check()` is called now and then. If it raises, this tally is spoilt.
+        """
         result = np.empty(rows.shape[0], np.uint32)
         cdef uint32_t[::1] lengths = result
         cdef uint64_t* sums = &self.sums[0]
         cdef uint32_t* touched = &self.touched[0]
         cdef const uint32_t* centre
-        cdef Py_ssize_t r, i, found, written = 0, last = bounds[bounds.shape[0] - 1] - 1
+        cdef Py_ssize_t r, i, found, steps = 0, written = 0, last = bounds[bounds.shape[0] - 1] - 1
         with nogil:
             for r in range(rows.shape[0]):
                 found = 0
@@ -91,6 +101,12 @@ cdef class Tally:
                     centre = &ids[places[i]]
                     found = add_side(centre, -1, left, &weights[0], sums, touched, found)
                     found = add_side(centre, 1, right, &weights[0], sums, touched, found)
+                    steps += left + right
+                    if steps > STEPS_UNBROKEN:
+                        steps = 0
+                        with gil:
+                            if check is not None:
+                                check()
                 self.drain(found, &out[written])
                 lengths[r] = <uint32_t>found
                 written += found

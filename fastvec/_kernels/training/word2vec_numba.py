@@ -5,10 +5,10 @@ To try another update rule, change `_predict`. Numba compiles it again on the ne
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._kernels import jit
 from fastvec._kernels.training.word2vec_plan import Plan, Weights
 
 Floats = NDArray[np.float32]
@@ -17,7 +17,7 @@ _LINE_END = 0xFFFFFFFF
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 # Reordering lets sums use vector registers. NaN keeps its meaning, so that divergence shows.
-_compile = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_compile = jit(fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 @_compile

@@ -81,7 +81,7 @@ class Cooccurrence:
             cells = slice(done, done + len(some_columns))
             columns[cells], counts[cells], done = some_columns, some_counts, cells.stop
         bounds = np.zeros(size + 1, index_type)
-        bounds[1:] = np.cumsum(self._matrix.lengths)
+        bounds[1:] = np.cumsum(self._matrix.lengths, dtype=np.int64)
         return sparse.csr_array((counts, columns, bounds), shape=(size, size))
 
     @classmethod

@@ -65,7 +65,7 @@ class SparseRows:
     def in_order(self) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.float64]]]:
         """The columns and counts of all rows from the first to the last, in pieces."""
         for piece in split(self.lengths, PIECE_ENTRIES):
-            entries = self.read(np.arange(piece.start, piece.stop))
+            entries = self.read(np.arange(piece.start, piece.stop, dtype=np.int64))
             amounts = entries["amount"]
             yield entries["column"].copy(), amounts / self.unit if self.unit else amounts.copy().view(np.float64)
 

@@ -1,6 +1,7 @@
 """Counting the windows of an encoded corpus."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
@@ -106,10 +107,17 @@ def _count_chunk(
     capacity = max(budget.piece_entries, run.size)
     workers = [(Tally(run.size), np.empty(capacity, ENTRY)) for _ in range(min(budget.threads, len(pieces)))]
 
+    failed = threading.Event()
+
+    def check() -> None:
+        if failed.is_set():
+            raise InterruptedError
+
     def work(piece: int, worker: int) -> None:
         rows, (tally, out) = order[pieces[piece]], workers[worker]
-        run.write(rows, tally.count(rows, text, places, bounds, window.weights, window.left, window.right, out), out)
+        lengths = tally.count(rows, text, places, bounds, window.weights, window.left, window.right, out, check)
+        run.write(rows, lengths, out)
         advance(int(occurrences[pieces[piece]].sum()))
 
-    run_pieces(work, range(len(pieces)), len(workers))
+    run_pieces(work, range(len(pieces)), len(workers), on_failure=failed.set, independent=True)
     advance(len(centres) - int(bounds[-1]))

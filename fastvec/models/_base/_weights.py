@@ -1,15 +1,12 @@
 """Allocating weights, and carrying earlier ones into a new vocabulary."""
 
-import math
-import os
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._parallel import usable_memory_bytes
 from fastvec._text import Phrases
 from fastvec.errors import OutOfMemoryError
 from fastvec.models._base._options import TrainingOptions
@@ -20,7 +17,6 @@ Matrix = NDArray[np.float32]
 BLOCK_ROWS = 1024  # Rows to handle at once, where a whole temporary matrix would raise the peak of memory.
 _LINE_FLOATS = 16
 _HUGE_PAGE_BYTES = 1 << 21
-_CONTAINER_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
 
 
 def padded(dim: int) -> int:
@@ -28,18 +24,9 @@ def padded(dim: int) -> int:
     return -(-dim // _LINE_FLOATS) * _LINE_FLOATS
 
 
-def _memory_bytes() -> float:
-    """The machine's memory, or its container's limit if that is lower."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # No such file, or "max".
-            limits.append(int(path.read_text()))
-    return min(limits)
-
-
 def check_fits(size_bytes: int, rows: int, dim: int) -> None:
     """Refuse a model that the system would promise memory for and then kill."""
-    if size_bytes > (total := _memory_bytes()):
+    if size_bytes > (total := usable_memory_bytes()):
         raise OutOfMemoryError(
             f"a model of {rows:,} rows and {dim:,} dimensions needs {size_bytes / 1e9:,.1f} GB of memory, but this "
             f"machine has {total / 1e9:,.1f} GB; lower dim or max_vocab, or raise min_count"

@@ -36,7 +36,7 @@ class Weights:
         self, words: Sequence[str], grid: Grid, options: GloVeOptions, previous: Learned | None, mean_log_count: float
     ) -> None:
         self._grid, self._dim = grid, options.dim
-        self._slots = grid.slots(np.arange(grid.words))
+        self._slots = grid.slots(np.arange(grid.words, dtype=np.int64))
         slots, width = grid.blocks * grid.block_rows, padded(options.dim)
         check_fits(slots * width * 16, grid.words, options.dim)
         self.rows = aligned_zeros(4 * slots, width).reshape(2, slots, 2, width)

@@ -125,3 +125,14 @@ def test_killed_processes_end_with_the_bytes_of_an_undisturbed_one(model, text_f
     expected = fastvec.train(text_file, model, threads=1, epochs=epochs)
     assert fastvec.load(output).matrix.tobytes() == expected.matrix.tobytes()
     assert sorted(os.listdir(tmp_path)) == ["run", "v.safetensors"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_worker_that_a_callback_forks_can_be_terminated(lines, tmp_path):
+    def fork(_):
+        if not (child := os.fork()):
+            signal.raise_signal(signal.SIGTERM)
+            os._exit(0)
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGTERM
+
+    SkipGram(dim=4, epochs=1, checkpoint=tmp_path / "run", callbacks=[fork]).fit(lines)

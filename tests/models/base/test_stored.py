@@ -1,6 +1,7 @@
 """Files that released versions wrote must go on opening."""
 
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -47,3 +48,53 @@ def test_version_1_checkpoint_resumes(name, tmp_path):
 def test_load_model_says_what_another_file_is(name, message):
     with pytest.raises(fastvec.FormatError, match=message):
         fastvec.load_model(DATA / name)
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS)
+@pytest.mark.parametrize("filler", [b"\0", b"\xff"])
+def test_a_wiped_version_1_checkpoint_is_named_as_damaged(name, filler, tmp_path):
+    kind, options = CHECKPOINTS[name]
+    whole = (DATA / f"{name}-v1.checkpoint").read_bytes()
+    wiped = (len(whole) - 8 - int.from_bytes(whole[:8], "little")) // 2
+    (tmp_path / "run").write_bytes(whole[:-wiped] + filler * wiped)
+    with pytest.raises(fastvec.FormatError, match="damaged"):
+        kind(checkpoint=tmp_path / "run", **options).fit(TEXT)
+
+
+def test_a_checkpoint_resumes_in_a_release_with_more_options(tmp_path):
+    @dataclass(frozen=True, kw_only=True)
+    class More(fastvec.SkipGram._options_type):
+        momentum: tuple[float, float] = (0.5, 0.9)
+
+    class Later(fastvec.SkipGram):
+        _options_type = More
+
+    path, epochs = shutil.copy(DATA / "skipgram-v1.checkpoint", tmp_path), []
+    with pytest.raises(fastvec.OptionError, match=r"momentum was \[0.5, 0.9\]"):
+        Later(checkpoint=path, momentum=(0, 0), **OPTIONS).fit(TEXT)
+    Later(checkpoint=path, callbacks=[lambda model: epochs.append(len(model.history))], **OPTIONS).fit(TEXT)
+    assert epochs == [2]
+
+
+def resume(path):
+    return fastvec.SkipGram(checkpoint=path, **OPTIONS).fit(TEXT)
+
+
+VERSION_2 = {
+    "skipgram-v2.checkpoint": lambda path: len(resume(path).vectors),
+    "word2vec-v2.model": lambda path: len(fastvec.load_model(path).vectors),
+    "cooccurrence-v2.safetensors": lambda path: len(fastvec.Cooccurrence.load(path).words),
+    "eraser-v2.safetensors": lambda path: fastvec.debias.load(path).transform([[5.0, 7.0]])[0, 1].round(),
+    "sentiment-average-v2.safetensors": lambda path: len(fastvec.tasks.SentimentClassifier.load(path).vectors),
+}
+
+
+@pytest.mark.parametrize("name", VERSION_2)
+def test_version_2_opens_unless_a_bit_has_changed(name, tmp_path):
+    data = bytearray((DATA / name).read_bytes())
+    (tmp_path / "whole").write_bytes(data)
+    assert VERSION_2[name](tmp_path / "whole") == 7
+    data[8 + int.from_bytes(data[:8], "little")] ^= 1
+    (tmp_path / "damaged").write_bytes(data)
+    with pytest.raises(fastvec.FormatError, match=r"damaged.*checksum"):
+        VERSION_2[name](tmp_path / "damaged")

@@ -136,7 +136,7 @@ def test_a_loaded_model_does_not_refit_with_another_tokenizer(lines, tmp_path):
 
 def test_a_container_memory_limit_counts(monkeypatch, lines, tmp_path):
     limit = tmp_path / "memory.max"
-    monkeypatch.setattr("fastvec.models._base._weights._CONTAINER_LIMITS", [limit])
+    monkeypatch.setattr("fastvec._parallel._limits._GROUPS", limit.parent)
     limit.write_text("max\n")
     assert len(SkipGram(dim=200, epochs=1).fit(lines).vectors) == 72
     limit.write_text("100000\n")

@@ -1,0 +1,105 @@
+import errno
+import fcntl
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import fastvec
+from fastvec._io import locked, open_store, save_store, write_file
+
+KILLED = """
+import os, sys
+from fastvec._io import write_file
+with write_file(sys.argv[1]):
+    os._exit(0)
+"""
+
+
+def refusing(number):
+    def refuse(*_, **__):
+        raise OSError(number, os.strerror(number))
+
+    return refuse
+
+
+def save(path, data=b"new"):
+    with write_file(path) as file:
+        file.write(data)
+
+
+def test_a_save_removes_what_a_killed_one_left_but_not_what_is_being_written(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path / "v"], check=True)
+    save(tmp_path / "other")
+    assert len(os.listdir(tmp_path)) == 2
+    with write_file(tmp_path / "v") as slower:
+        save(tmp_path / "v")
+        slower.write(b"last")
+    assert sorted(os.listdir(tmp_path)) == ["other", "v"] and (tmp_path / "v").read_bytes() == b"last"
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP])
+def test_a_file_system_needs_no_locks_permissions_or_fsync(tmp_path, monkeypatch, lines, number):
+    monkeypatch.setattr(fcntl, "flock", refusing(number))
+    monkeypatch.setattr(os, "fsync", refusing(errno.EINVAL))
+    monkeypatch.setattr(os, "chmod", refusing(errno.EPERM))
+    first, again = (fastvec.train(lines, dim=4, checkpoint=tmp_path / "run", checkpoint_every=0.01) for _ in range(2))
+    assert np.array_equal(first.matrix, again.matrix) and os.listdir(tmp_path) == ["run"]
+
+
+def test_without_locks_only_an_old_partial_file_is_removed(tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path / "v"], check=True)
+    (partial,) = tmp_path.iterdir()
+    monkeypatch.setattr(fcntl, "flock", refusing(errno.ENOLCK))
+    save(tmp_path / "v")
+    os.utime(partial, (0, 0))
+    save(tmp_path / "v")
+    assert os.listdir(tmp_path) == ["v"]
+
+
+def test_a_forked_worker_does_not_keep_the_lock_of_a_killed_run(tmp_path):
+    script = """
+import os, sys
+from fastvec._io import locked
+with locked(sys.argv[1]):
+    if not os.fork():
+        print(flush=True)
+        sys.stdin.read()
+    os._exit(0)
+"""
+    command = [sys.executable, "-c", script, tmp_path / "run"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        assert run.stdout.readline() and run.wait() == 0
+        with locked(tmp_path / "run"):
+            pass
+
+
+def test_a_change_to_any_byte_of_a_store_is_noticed(tmp_path):
+    path = tmp_path / "stored"
+    save_store(path, "model", 2, {"rate": 0.5}, {"a": np.arange(6.0).reshape(2, 3), "b": np.ones(3, np.uint8)})
+    assert safetensors.numpy.load_file(path)["b"].tolist() == [1, 1, 1]
+    with open_store(path, "model", 2) as (_, arrays):
+        assert sorted(arrays) == ["a", "b"]
+    whole = path.read_bytes()
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(fastvec.FormatError), open_store(path, "model", 2):
+            pass
+
+
+def test_a_tilde_is_the_home_folder_in_all_that_is_written(tmp_path, monkeypatch, lines, cli, text_file):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    home.mkdir()
+    model = fastvec.GloVe(dim=4, epochs=1, checkpoint="~/run", temp_dir="~").fit(lines)
+    model.save("~/model")
+    model.vectors.save("~/v.txt")
+    fastvec.cooccurrence(lines, temp_dir="~").save("~/counts")
+    assert len(fastvec.Cooccurrence.load("~/counts", temp_dir="~"))
+    flags = "-o ~/w.txt --update ~/model --save-model ~/model --checkpoint ~/more --temp-dir ~"
+    assert cli("train", text_file, *flags.split()).code == 0
+    assert sorted(os.listdir(home)) == ["counts", "model", "more", "run", "v.txt", "w.txt"]
+    assert not (tmp_path / "~").exists()
