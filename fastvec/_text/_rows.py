@@ -40,7 +40,7 @@ class _Resolver:
 
         listed = [list(map(item, [run] if are_tokens else self._split(run))) for run in runs]
         items, offsets, vectors = as_answer(listed, self._compose(list(unseen)))
-        composed, known = np.flatnonzero(items <= _FIRST_VECTOR), vectors.any(axis=1)
+        composed, known = np.flatnonzero(items <= _FIRST_VECTOR), np.count_nonzero(vectors, axis=1) > 0
         items[composed[~known[_FIRST_VECTOR - items[composed]]]] = _MISSING
         return items, offsets, vectors if known.any() else vectors[:0]
 
@@ -74,5 +74,7 @@ def mean_reader(
         triples = np.array(sorted((item(a), item(b), item(a + DELIMITER + b)) for a, b in phrases.pairs), np.int32)
         starts = np.searchsorted(triples[:, 0], np.arange(size + len(others) + 1)).astype(np.int64)
         rows, table = compose(list(others)), WordRows(pack_words(others), len(others))
-        reader.join_phrases(table, rows, rows.any(axis=1).view(np.uint8), starts, np.ascontiguousarray(triples[:, 1:]))
+        reader.join_phrases(
+            table, rows, np.array(rows.any(axis=1), np.uint8), starts, np.ascontiguousarray(triples[:, 1:])
+        )
     return reader

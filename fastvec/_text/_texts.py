@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from fastvec._checks import check_words
 from fastvec.errors import FastvecWarning, OptionError
 
@@ -37,7 +39,7 @@ def _column(texts: Any, error: type[Exception]) -> Any:
         raise error(f"texts must be a list of texts, not {reprlib.repr(texts)}; for one text, write [text]")
     if hasattr(texts, "columns"):  # Iterating over a data frame gives the names of its columns.
         raise error("texts must be one column of a table, not the whole table")
-    if getattr(texts, "ndim", 1) == 2 and hasattr(texts, "flat"):
+    if isinstance(texts, np.ndarray) and texts.ndim == 2:
         if texts.shape[1] == 1:
             return [row[0] for row in texts.tolist()]
         if any(isinstance(cell, str) and len(cell.split()) > 2 for cell in texts[:100].flat):

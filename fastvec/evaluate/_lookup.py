@@ -30,7 +30,7 @@ class Lookup:
         found = {word: self._find(word) for word in set(chain.from_iterable(items))}
         rows = np.fromiter(map(found.__getitem__, chain.from_iterable(items)), np.int64).reshape(len(items), -1)
         if self._fold and rows.shape[1] == 2:
-            for pair in np.flatnonzero(rows[:, 0] == rows[:, 1]):
+            for pair in np.flatnonzero(rows[:, 0] == rows[:, 1]).tolist():
                 warn_of_merged_words(self._spelling, items[pair])
         return rows
 

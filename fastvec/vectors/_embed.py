@@ -1,7 +1,7 @@
 """Texts to the means of their word vectors."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -45,6 +45,7 @@ class TextEmbedder:
         """Each text's mean vector, and how many of its words had none. `threads` 0 is every CPU."""
         if tokenizer is None and type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
             return self._read(self._readers.get(None) or self.reader(None), texts, normalize, threads, True)
+        batches: Iterator[list[Any]]
         if callable(tokenizer):
             reader, split = self.reader(None), partial(self._tokenized, resolve_tokenizer(tokenizer))
             batches = (

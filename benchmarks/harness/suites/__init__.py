@@ -3,7 +3,7 @@
 from functools import partial
 from inspect import getmodule
 
-from harness.suites import glove, kernels, scale, vectors, word2vec
+from harness.suites import embed, glove, kernels, scale, vectors, word2vec
 
 WORD2VEC = ("skipgram", "cbow")
 
@@ -25,6 +25,7 @@ SUITES = {
     "checkpoint": partial(scale.checkpoint),
     **{f"ranks-{model}": partial(scale.ranks, model=model) for model in (*WORD2VEC, "glove")},
     **{f"search-{dim}": partial(vectors.search, dim=dim) for dim in (50, 300)},
+    "embed": partial(embed.reviews),
     "load": partial(vectors.load),
     "first-answer": partial(vectors.first_answer),
     "analogies": partial(vectors.analogies),
@@ -46,4 +47,6 @@ def caption(name: str) -> str:
 
 
 def reads_corpus(name: str) -> bool:
-    return SUITES[name].func.__module__ != vectors.__name__
+    return SUITES[name].func.__module__ != vectors.__name__ and getattr(
+        getmodule(SUITES[name].func), "READS_CORPUS", True
+    )

@@ -77,8 +77,8 @@ cdef class RowReader(RunReader):
     """`ask(runs, are_tokens)` resolves what this cannot, into (int32 items, int64 offsets, float32 vectors).
 
     `splitting` names the tokenizer whose work on ASCII is done here. With `respells`, tokens are found by the rule,
-    not just as written. With `composes`, unknown words are left to `ask`. `punctuation` keeps the tokens without letters.
-    `controls` are the characters that separate runs beside the space. A text ends after `max_tokens` items.
+    not just as written. With `composes`, unknown words are left to `ask`. `punctuation` keeps the tokens without
+    letters. `controls` are the characters that separate runs beside the space. A text ends after `max_tokens` items.
     """
 
     def __init__(

@@ -1,0 +1,47 @@
+"""Texts to mean vectors, by fastvec and by gensim."""
+
+import csv
+from statistics import median
+
+import numpy as np
+
+from data import DEFAULT_FOLDER
+from harness.measure import Result, seconds
+
+SHORT_TEXTS, SHORT_WORDS = 10_000, 12
+
+
+def reviews() -> list[str]:
+    with open(DEFAULT_FOLDER / "sentiment/reviews.csv", newline="", encoding="utf-8") as file:
+        return [row["text"] for row in csv.DictReader(file)]
+
+
+def embed(library: str, dim: int, work: str, threads: int = 1) -> Result:
+    """Each pass has new vectors, so ours builds its table of words and starts with no run remembered.
+
+    The words are GloVe's 400,000. At 300 dimensions their rows are random, which does not change the work.
+    """
+    import fastvec
+
+    glove, texts = fastvec.load(DEFAULT_FOLDER / "vectors/glove.6B.50d.txt"), reviews()
+    matrix = glove.matrix if dim == 50 else np.random.default_rng(0).standard_normal((len(glove), dim), np.float32)
+    if work == "short":
+        texts = [" ".join(text.split()[:SHORT_WORDS]) for text in texts if len(text) > 200][:SHORT_TEXTS]
+    elif work == "distinct":
+        texts = [" ".join(f"{run},{i}x{k}" for k, run in enumerate(text.split())) for i, text in enumerate(texts[::8])]
+
+    def ours() -> float:
+        vectors = fastvec.Vectors(glove.words, matrix, copy=False)
+        if work == "short":
+            return seconds(lambda: [vectors.embed([text]) for text in texts])
+        return seconds(lambda: vectors.embed(texts, threads=threads))
+
+    def gensims() -> float:
+        from gensim.models import KeyedVectors
+
+        keyed = KeyedVectors(dim)
+        keyed.add_vectors(glove.words, matrix)
+        return seconds(lambda: [keyed.get_mean_vector(text.lower().split(), pre_normalize=False) for text in texts])
+
+    elapsed_s = median(ours() for _ in range(7)) if library == "fastvec" else gensims()
+    return {"seconds": elapsed_s, "texts": len(texts), "mb": sum(len(text.encode()) for text in texts) / 1e6}
