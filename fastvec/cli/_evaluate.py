@@ -1,19 +1,15 @@
 """`fastvec evaluate`."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import fastvec
 from fastvec._checks import check_int
 from fastvec._io import holds_member, is_archive
-from fastvec.cli._arguments import Encoding, Member, VectorsFile
+from fastvec.cli._arguments import Encoding, Member, VectorsFile, renamed
 from fastvec.cli._output import JsonFlag, show
-from fastvec.errors import FormatError
-
-if TYPE_CHECKING:
-    from fastvec.evaluate import Pairs, Questions
 
 
 def register(app: typer.Typer) -> None:
@@ -37,7 +33,7 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score vectors on word similarity and analogies."""
-    from fastvec.evaluate import NAMED, Lookup, holds_vectors, score, side_by_side
+    from fastvec.evaluate import NAMED, Lookup, holds_vectors, read_set, score, side_by_side
 
     check_int("top", top, 1)
     members = _members([vectors, *(others or ())], member)
@@ -47,7 +43,8 @@ def evaluate(
     sets, columns = None, []
     for file in files:
         lookup = Lookup(fastvec.load(file, encoding=encoding, member=members.get(file)), top, fold_case)
-        sets = sets or [_read_set(name, set_encoding, members.get(name)) for name in set_names or NAMED]
+        with renamed(encoding="set_encoding"):
+            sets = sets or [read_set(name, set_encoding, members.get(name)) for name in set_names or NAMED]
         columns.append([{"vectors": file, **score(lookup, items)} for items in sets])
         del lookup  # Only one matrix is in memory at a time.
     short = [os.path.basename(file) for file in files]
@@ -62,12 +59,3 @@ def _members(paths: list[str], member: str | None) -> dict[str, str]:
     archives = list(filter(is_archive, paths))
     holders = [path for path in archives if len(archives) == 1 or holds_member(path, member)]
     return dict.fromkeys(holders or archives, member)
-
-
-def _read_set(name: str, encoding: str, member: str | None) -> "Pairs | Questions":
-    from fastvec.evaluate import read_set
-
-    try:
-        return read_set(name, encoding, member)
-    except FormatError as cause:  # Here `encoding` is that of the vectors.
-        raise FormatError(str(cause).replace(" encoding=", " set_encoding=")) from cause

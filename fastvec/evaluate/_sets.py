@@ -4,6 +4,7 @@ import csv
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ NAMED = ("wordsim353", "simlex999", "google")
 MAX_SET_BYTES = 64_000_000
 
 _RATING_COLUMNS = ("simlex999", "humanmean", "similarity", "score", "rating", "sim", "mean")
+_SECTION_COLUMNS = ("type", "category", "section", "relation")
+_ROW_NUMBER_COLUMNS = ("id", "index", "rowid", "unnamed0")
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _FAILED_NUMBER = re.compile(r"[-+?#.\d].*|nan|n/?a|inf|infinity|null|none|", re.IGNORECASE)
 
@@ -36,7 +39,7 @@ class Questions:
 
 def read_pairs(source: StrPath, encoding: str = "utf-8") -> Pairs:
     name, where, lines = _read_lines(source, encoding)
-    if lines[0][1].startswith(": "):
+    if lines[0][1].startswith(": ") or _question_columns(_split(where, lines[:100], 3)[0][1]):
         raise FormatError(f"{where} holds analogy questions, not rated word pairs; use evaluate.analogies")
     return _parse_pairs(name, where, lines)
 
@@ -49,8 +52,8 @@ def read_set(source: StrPath, encoding: str = "utf-8", member: str | None = None
     """A set of either kind: pairs have ratings, and questions have sections or no numbers."""
     name, where, lines = _read_lines(source, encoding, member)
     rows = _split(where, lines[:100], 3)
-    unrated = sum(len(cells) > 3 and not any(map(_NUMBER.fullmatch, cells)) for _, cells in rows)
-    if lines[0][1].startswith(": ") or 2 * unrated > len(rows):
+    unrated = sum(len(cells) > 3 and not any(map(_NUMBER.fullmatch, cells[-4:])) for _, cells in rows)
+    if lines[0][1].startswith(": ") or 2 * unrated > len(rows) or _question_columns(rows[0][1]):
         return _parse_questions(name, where, lines)
     return _parse_pairs(name, where, lines)
 
@@ -83,7 +86,15 @@ def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
     rows = []
     for number, line in lines:
         if not separator or line.count(separator) < (columns - 1 if separator == "\t" else 1):
-            rows.append((number, list(filter(None, line.replace("\t", " ").split(" ")))))
+            quoted = re.fullmatch(r'(?: *(?:"[^"]+"|[-+.\deE]+)(?: |$))+ *', line)  # As R writes them.
+            rows.append(
+                (
+                    number,
+                    [cell.strip('"') for cell in re.findall(r'"[^"]+"|\S+', line)]
+                    if quoted
+                    else re.findall(r"[^ \t]+", line),
+                )
+            )
             continue
         try:
             cells = [
@@ -102,7 +113,7 @@ def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
 
 def _parse_pairs(name: str, where: str, lines: list[tuple[int, str]]) -> Pairs:
     rows = _split(where, lines, 3)
-    header = [re.sub(r"[\W_]", "", cell.lower()) for cell in rows.pop(0)[1]] if _is_header(rows[0][1]) else []
+    header = _titles(rows.pop(0)[1], rows) if _is_header(rows[0][1]) else []
     if not rows:
         raise FormatError(f"{where}, line {lines[0][0]}: expected two words and a rating, and found no rating")
     left, right, column = _find_columns(where, header, rows)
@@ -123,8 +134,28 @@ def _parse_pairs(name: str, where: str, lines: list[tuple[int, str]]) -> Pairs:
     return Pairs(name, words, ratings)
 
 
+def _titles(cells: list[str], rows: Sequence[Row]) -> list[str]:
+    """A header's plain names, with an empty one for R's row numbers, whose column it leaves out."""
+    numbered = rows and all(len(row) == len(cells) + 1 and row[0].isdigit() for _, row in rows[:100])
+    return [""] * bool(numbered) + [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+
+
+def _question_columns(cells: list[str], rows: Sequence[Row] = ()) -> list[int]:
+    """If the cells are a header of questions, the columns of the four words, then any of the sections."""
+    header = _titles(cells, rows)
+    sections = [i for i, title in enumerate(header) if title in _SECTION_COLUMNS][:1]
+    words = [i for i, title in enumerate(header) if title and title not in (*_SECTION_COLUMNS, *_ROW_NUMBER_COLUMNS)]
+    named = [i for i in words if re.fullmatch(r"w(ord)?[1-4a-d]|target|answer|expected", header[i])]
+    named.sort(key=lambda i: (not header[i].startswith("w"), header[i]))
+    lettered = len(header) > 4 and [header[i] for i in words] == list("abcd")
+    numbers = [title for title in header if title] == list("0123")
+    return [*words, *sections] if lettered or numbers else [*named, *sections] if len(named) == 4 else []
+
+
 def _is_header(cells: list[str]) -> bool:
     """A first row is a header unless it has a rating, even a broken one."""
+    if cells in (["0", "1", "2"], ["", "0", "1", "2"]):  # As pandas names columns that have no names.
+        return True
     if re.sub(r"[\W_]", "", "".join(cells).lower()).startswith("word1word2"):
         return not _NUMBER.fullmatch(cells[-1])
     return len(cells) >= 3 and not _FAILED_NUMBER.fullmatch(cells[2]) and not any(map(_NUMBER.fullmatch, cells))
@@ -158,6 +189,14 @@ def _parse_questions(name: str, where: str, lines: list[tuple[int, str]]) -> Que
         number: line for number, line in lines if ":" in line and re.match(r'[ \t"]*:(?:[ \t]|[^ \t]*[ \t]*$)', line)
     }
     rows = dict(_split(where, [line for line in lines if line[0] not in titles], 4))
+    first, *others = list(rows.items()) or [(0, [])]
+    if columns := _question_columns(first[1], others):
+        width = len(_titles(first[1], others))
+        lines = [line for line in lines if line[0] != first[0]]
+        rows = {
+            number: [cells[i] for i in columns] if max(columns) < len(cells) <= width else [" ".join(cells)]
+            for number, cells in others
+        }
     if not rows:
         raise FormatError(f"{where} holds no questions")
     sections: dict[str, list[list[str]]] = {}
@@ -165,8 +204,8 @@ def _parse_questions(name: str, where: str, lines: list[tuple[int, str]]) -> Que
     for number, _ in lines:
         if number in titles:
             section = titles[number].strip(' \t":,;')
-        elif len(cells := rows[number]) == 4 and all(cells):
-            sections.setdefault(section, []).append(cells)
+        elif len(cells := rows[number]) == (len(columns) or 4) and all(cells[:4]):
+            sections.setdefault("".join(cells[4:]).lstrip(": ") or section, []).append(cells[:4])
         else:
             rated = len(cells) == 3 and _NUMBER.fullmatch(cells[2])
             cure = "rated pairs go to evaluate.similarity" if rated else "a section starts with ': ', a comment with #"

@@ -1,5 +1,6 @@
 """word2vec binary: the header `ROWS DIM`, then each word, a space, its float32 values, and a line feed or none."""
 
+import re
 from typing import BinaryIO
 
 import numpy as np
@@ -49,18 +50,40 @@ def _check_block(source: Source, spans: NDArray[np.int64], rows: Rows) -> None:
         return f"byte {source.offset + spans[row, 0]}"
 
     words = kernel.words(source.data, spans)
+    _refuse_spaces(source, spans, words, words.find(0))
     if words.count(b"\n") != len(spans):
         row = next(row for row, (start, end, *_) in enumerate(spans) if ord("\n") in source.data[start:end])
         raise FormatError(
-            f"{source.name}, {where(row)}: expected a word; the file is damaged, or its header has the wrong dimension"
+            f"{source.name}, {where(row)}: expected a word; the word before it holds a space, "
+            "the file is damaged, or its header has the wrong dimension"
         )
     start = len(rows.words)
-    rows.add_words(words, where)
+    try:
+        rows.add_words(words, where)
+    except FormatError:
+        _refuse_spaces(source, spans, words, len(words.decode(errors="replace").partition("\ufffd")[0].encode()))
+        raise
     if (bad := first_not_finite(rows.matrix[start : len(rows.words)])) is not None:
         raise FormatError(
             f"{source.name}, {where(bad)}: the vector of {rows.words[start + bad][:60]!r} holds NaN or infinity; "
             "the file is damaged, or its training diverged"
         )
+
+
+def _refuse_spaces(source: Source, spans: NDArray[np.int64], words: bytes, odd_byte: int) -> None:
+    """The rest of a word with a space is taken for values, whose last bytes then start the next word.
+
+    So the suspects are the empty words, and the word before the one that holds `odd_byte`.
+    """
+    suspects = np.flatnonzero(spans[:, 0] == spans[:, 1]).tolist()
+    if odd_byte > 0 and (row := words.count(b"\n", 0, odd_byte)):
+        suspects.append(min(row, len(spans)) - 1)
+    for start, word_end, end, _ in spans[sorted(suspects)].tolist():
+        if bytes(source.data[end : end + 1]) != b"\n" and re.match(rb"\w{0,30} ", source.data[word_end + 1 : end]):
+            raise FormatError(
+                f"{source.name}, byte {source.offset + start}: a word is blank or holds a space, which ends a word in "
+                "this format, so the rows cannot be told apart; export the vectors as text, or without that word"
+            )
 
 
 def write_binary(contents: Contents, file: BinaryIO, format: str) -> None:

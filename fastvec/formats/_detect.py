@@ -2,7 +2,7 @@
 
 import re
 
-from fastvec._io import StrPath
+from fastvec._io import StrPath, refuse_known_kind
 from fastvec.errors import FormatError
 from fastvec.formats import _text_layout as layout
 from fastvec.formats._native import is_native
@@ -24,15 +24,10 @@ _FOREIGN = [
     ),
     (rb"version https://git-lfs", "a Git LFS pointer, not the file itself; run `git lfs pull`"),
     (rb"/annex/objects/", "a git-annex pointer, not the file itself; run `git annex get`"),
-    (rb"\x1f\x8b", "gzip data; give its name the suffix .gz, or unpack it"),
-    (rb"BZh[1-9]1AY", "bzip2 data; give its name the suffix .bz2, or unpack it"),
-    (rb"\xfd7zXZ", "xz data; give its name the suffix .xz, or unpack it"),
-    (rb"PK\x03\x04", "a zip archive; give its name the suffix .zip, or unpack it"),
-    (rb"\x28\xb5\x2f\xfd", "Zstandard data; give its name the suffix .zst, or unpack it"),
-    (rb"(?s).{257}ustar", "a tar archive; give its name the suffix .tar, or unpack it"),
     (rb"\x93NUMPY", "a NumPy array, which has no words; use fastvec.Vectors(words, numpy.load(path))"),
     (rb"\xff\xfe\0\0|\0\0\xfe\xff", "UTF-32 text; pass encoding='utf-32', or save it as UTF-8"),
     (rb"\xff\xfe|\xfe\xff", "UTF-16 text; pass encoding='utf-16', or save it as UTF-8"),
+    (rb"(\0[\t -~]){4}", "UTF-16 text; pass encoding='utf-16-be', or save it as UTF-8"),
     (rb"([\t -~]\0){4}", "UTF-16 text; pass encoding='utf-16-le', or save it as UTF-8"),
 ]
 
@@ -61,6 +56,7 @@ def detect(source: Source) -> str:
     head = bytes(data[:4096])
     if header:
         return "word2vec-binary" if _looks_binary(head.partition(b"\n")[2], header[1]) else "text"
+    refuse_known_kind(source.name, head)
     for pattern, explanation in _FOREIGN:
         if re.match(pattern, head):
             raise FormatError(f"{source.name} is {explanation}")
@@ -87,4 +83,12 @@ def looks_like_vectors(path: StrPath, member: str | None = None) -> bool:
     lines = layout.first_lines(head.removeprefix(layout.BOM), source.at_end)
     if re.search(rb"[\0-\x08]", head) or (lines and parse_header(lines[0])):
         return True
-    return 2 * sum(layout.ends_in_numbers(line, len(layout.fields(line)) - 1) for line in lines) > len(lines)
+    # A set has two words on a line, and vectors have one, perhaps after a row number.
+    texts = [
+        sum(not re.fullmatch(rb"[-+.\deE]*\d", cell) for cell in re.findall(rb'[^\s,;|"\[\]]+', line)) for line in lines
+    ]
+    rows = (line for line, count in zip(lines, texts, strict=True) if re.search(rb'\d["\]]*$', line) and count <= 1)
+    plain = sum(
+        layout.ends_in_numbers(line, len(layout.fields(line)) - 1) and not re.search(rb"[,;]", line) for line in lines
+    )
+    return 2 * max(plain, sum(1 for _ in rows)) > len(lines)

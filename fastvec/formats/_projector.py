@@ -11,7 +11,7 @@ from fastvec.formats._words import encode_words, refuse_word
 def projector_files(contents: Contents) -> dict[str, Callable[[BinaryIO], object]]:
     words = encode_words(contents.words, "projector", "\t\n\r")
     for word in contents.words:
-        if word.isspace():
+        if not word.replace("\ufeff", "").strip():  # JavaScript trims U+FEFF too.
             raise refuse_word(word, "projector", "the projector skips blank lines")
     return {
         "vectors.tsv": lambda file: file.writelines(format_rows(contents.matrix, "\t")),

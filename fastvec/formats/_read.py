@@ -1,11 +1,15 @@
 """Reading any format."""
 
+import re
+
 from fastvec._checks import check_choice, check_int
 from fastvec._io import StrPath, check_encoding
+from fastvec.errors import FormatError
 from fastvec.formats import _text_layout as layout
 from fastvec.formats._contents import Contents
 from fastvec.formats._detect import detect
 from fastvec.formats._native import is_native, read_native
+from fastvec.formats._rows import parse_header
 from fastvec.formats._source import Source, open_source
 
 READABLE = ("native", "word2vec-text", "glove", "word2vec-binary", "fasttext")
@@ -36,11 +40,30 @@ def _read_foreign(source: Source, format: str | None, limit: int | None, encodin
     if b" 0\n".decode(encoding, "replace") != " 0\n":  # The parser reads bytes, and needs ASCII to be itself.
         source, encoding = source.transcoded(encoding), "utf-8"
     found = detect(source)
+    if format is not None:
+        _check_format(source, format, found)
     if format == "fasttext" or (format is None and found == "fasttext"):
         return _fasttext.read_fasttext(source, limit, encoding)
     if format == "word2vec-binary" or (format is None and found == "word2vec-binary"):
         return _binary.read_binary(source, limit, encoding)
     return _text.read_text(source, format, limit, encoding)
+
+
+def _check_format(source: Source, format: str, found: str) -> None:
+    """`format` overrides a guess, but not what the content makes certain."""
+    if found == "text":
+        lines = layout.first_lines(source.data, source.at_end, 12)
+        header = parse_header(lines[0])
+        certain = not header or (len(lines) > 1 and all(layout.ends_in_numbers(line, header[1]) for line in lines[1:]))
+        wrong = certain and format in ("word2vec-binary", "fasttext")
+    else:
+        wrong = format != found and (found != "word2vec-binary" or _is_not_text(source))
+    if wrong:
+        raise FormatError(f"{source.name} is a {found} file, not {format}; leave format= out")
+
+
+def _is_not_text(source: Source) -> bool:
+    return bool(re.search(rb"[\0-\x08]", source.data[:4096]))
 
 
 def detect_format(path: StrPath, member: str | None = None) -> str:

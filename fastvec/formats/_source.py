@@ -21,6 +21,7 @@ class Source:
         self.offset = 0
         self.data = memoryview(b"")
         self.at_end = False
+        self.ends_in_digit = False
         self._buffer = np.empty(BLOCK_BYTES + 1, np.uint8).data
         self.fill(HEAD_BYTES)
 
@@ -44,7 +45,7 @@ class Source:
     def end_last_line(self) -> None:
         """Supply the line feed that the last line may lack."""
         if self.at_end and self.data and self.data[-1] != ord("\n"):
-            held = len(self.data)
+            held, self.ends_in_digit = len(self.data), self.data[-1] in b"0123456789."
             self._buffer[:held] = self.data
             self._buffer[held] = ord("\n")
             self.data = self._buffer[: held + 1]

@@ -12,8 +12,10 @@ from fastvec._parallel import run_pieces, usable_cpus
 from fastvec.errors import FastvecWarning, FormatError
 from fastvec.formats import _text_layout as layout
 from fastvec.formats._contents import Contents
+from fastvec.formats._delimited import Table, is_empty_row
 from fastvec.formats._rows import Rows, check_dim, check_room, parse_header
 from fastvec.formats._source import BLOCK_BYTES, Source
+from fastvec.formats._table_layout import all_quoted, find_table
 from fastvec.formats._words import encode_words, refuse_word
 
 _PIECE_VALUES = 1 << 16
@@ -26,13 +28,22 @@ def read_text(source: Source, format: str | None, limit: int | None, encoding: s
     source.fill()
     while source.data[:3] == layout.BOM:
         source.consume(3)
-    announced, dim = _find_layout(source, format)
+    first = layout.first_lines(source.data, source.at_end)
+    if not first:
+        raise FormatError(f"{source.name} is empty")
+    if len(first) == 1 and b"\r" in first[0]:
+        raise FormatError(f"{source.name}, line 1: {layout.diagnose(first[0][:1000] + bytes([13]), 1)}")
+    table = find_table(first, source.name, format)
+    announced, dim = (table.announced, table.dim) if table else _find_layout(source, first, format)
+    if format is None and announced is None:
+        _warn_of_no_words(source, [table.split(row)[0] for row in first[table.skipped :]] if table else first)
     check_dim(source, dim)
     rows = Rows(source, dim, limit, encoding)
     spans = np.empty((_MAX_SPANS, 4), np.int64)
     line = 1
     if announced is not None:
         check_room(source, min(announced, rows.wanted), dim, 2)
+    for _ in range(table.skipped if table else announced is not None):
         source.end_last_line()
         _, size, lines = kernel.find_text(source.data, spans[:1])
         source.consume(size)
@@ -46,7 +57,7 @@ def read_text(source: Source, format: str | None, limit: int | None, encoding: s
         if not size:
             raise FormatError(f"{source.name}, line {line}: longer than {BLOCK_BYTES:,} bytes, so it is no vector")
         if count:
-            _parse_block(source, spans[:count], rows, line)
+            _parse_block(source, spans[:count], rows, line, table)
         source.consume(size)
         line += lines
     if announced is not None and rows.wanted and len(rows.words) < announced:
@@ -55,16 +66,20 @@ def read_text(source: Source, format: str | None, limit: int | None, encoding: s
             f"{source.name}, line {line - 1}: the file ends after {len(rows.words)} of the {announced} rows that its "
             f"header announces; it is cut short, so download or export it again{cure}"
         )
+    if source.ends_in_digit and not source.data:
+        warnings.warn(
+            f"{source.name}, line {line - 1}: the last line has no end, so the file may be cut short inside its last "
+            "number; download it again, or if it is whole, add a line break",
+            FastvecWarning,
+            stacklevel=5,
+        )
     return rows.finish()
 
 
-def _find_layout(source: Source, format: str | None) -> tuple[int | None, int]:
+def _find_layout(source: Source, lines: list[bytes], format: str | None) -> tuple[int | None, int]:
     """The rows that the header announces, if there is one, and the dimension."""
-    lines = layout.first_lines(source.data, source.at_end)
-    if not lines:
-        raise FormatError(f"{source.name} is empty")
-    if len(lines) == 1 and b"\r" in lines[0]:
-        raise FormatError(f"{source.name}, line 1: {layout.diagnose(lines[0][:1000] + bytes([13]), 1)}")
+    if not layout.ends_in_numbers(lines[-1][-200:], 1) and (other := layout.name_other_layout(lines)):
+        raise FormatError(f"{source.name} holds {other}")
     if format == "word2vec-text":
         if header := parse_header(lines[0]):
             return header
@@ -74,22 +89,62 @@ def _find_layout(source: Source, format: str | None) -> tuple[int | None, int]:
     dim = layout.commonest_dim(lines[1:] if len(lines) > 1 and parse_header(lines[0]) else lines)
     if dim == 0:
         raise FormatError(
-            f"{source.name}, line 1: expected a word and its numbers, separated by spaces or tabs, and found "
-            f"{lines[0][:40].decode(errors='replace')!r}; commas and semicolons do not separate"
+            f"{source.name}, line 1: expected a word and its numbers, and found "
+            f"{lines[0][:40].decode(errors='replace')!r}"
         )
-    if format is None and layout.lacks_words(lines):
+    return None, dim
+
+
+def _warn_of_no_words(source: Source, lines: list[bytes]) -> None:
+    if layout.lacks_words(lines):
         warnings.warn(
             f"{source.name}: the first lines all start with a number, which is read as the word; for a matrix without "
             "words, use fastvec.Vectors(words, numpy.loadtxt(path)), and if these are words, pass format='glove'",
             FastvecWarning,
             stacklevel=6,
         )
-    return None, dim
 
 
-def _parse_block(source: Source, spans: NDArray[np.int64], rows: Rows, first_line: int) -> None:
+def _parse_block(source: Source, spans: NDArray[np.int64], rows: Rows, first_line: int, table: Table | None) -> None:
     data = source.data
     matrix = rows.room_for(len(spans), int(spans[-1, 2]) / len(spans))
+    if table is None or (table.separator == b"\t" and not table.quoted):
+        bad = _parse_values(data, spans, matrix)
+        if bad is None and (table is None or (np.asarray(data)[spans[:, 1]] == ord("\t")).all()):
+            return rows.add_words(kernel.words(data, spans), lambda row: f"line {first_line + spans[row, 3]}")
+        if table is None:
+            start, _, end, line = spans[bad]
+            reason = layout.diagnose(bytes(data[start:end]), matrix.shape[1])
+            raise FormatError(f"{source.name}, line {first_line + line}: {reason}")
+    lines = [(first_line + line, bytes(data[start:end])) for start, _, end, line in spans.tolist()]
+    _parse_table_rows(source.name, [line for line in lines if not is_empty_row(line[1])], table, rows, matrix)
+
+
+def _parse_table_rows(
+    name: str, lines: list[tuple[int, bytes]], table: Table, rows: Rows, matrix: NDArray[np.float32]
+) -> None:
+    """The words are cut off here, and the values go to the kernel as plain rows."""
+    if not lines:
+        return
+    words, values = zip(*(table.split(line) for _, line in lines), strict=True)
+    plain = b"w " + b"\nw ".join(values) + b"\n"
+    spans = np.empty((len(lines), 4), np.int64)
+    kernel.find_text(plain, spans)
+    bad = _parse_values(memoryview(plain), spans, matrix)
+    wide = np.flatnonzero(spans[:bad, 1] - spans[:bad, 0] != 1)  # The kernel took a whole number for part of the word.
+    if (bad := int(wide[0]) if len(wide) else bad) is not None:
+        reason = layout.diagnose(b"w " + values[bad], table.dim)
+        raise FormatError(f"{name}, line {lines[bad][0]}: {reason}")
+    if not all(words):
+        raise FormatError(
+            f"{name}, line {lines[words.index(b'')][0]}: the word is blank; name or remove it "
+            "(pandas blanks words such as null, unless it reads with keep_default_na=False)"
+        )
+    rows.add_words(b"\n".join([*words, b""]), lambda row: f"line {lines[row][0]}")
+
+
+def _parse_values(data: memoryview, spans: NDArray[np.int64], matrix: NDArray[np.float32]) -> int | None:
+    """Fill the matrix, and return the first row that is not a word and its numbers."""
     step = max(1, _PIECE_VALUES // matrix.shape[1])
     bad: list[int] = []
 
@@ -100,11 +155,7 @@ def _parse_block(source: Source, spans: NDArray[np.int64], rows: Rows, first_lin
             bad.append(part.start + good)
 
     run_pieces(parse, range(-(-len(spans) // step)), min(usable_cpus(), _MAX_THREADS), lambda: bool(bad))
-    if bad:
-        start, _, end, line = spans[min(bad)]
-        reason = layout.diagnose(bytes(data[start:end]), matrix.shape[1])
-        raise FormatError(f"{source.name}, line {first_line + line}: {reason}")
-    rows.add_words(kernel.words(data, spans), lambda row: f"line {first_line + spans[row, 3]}")
+    return min(bad, default=None)
 
 
 def write_text(contents: Contents, file: BinaryIO, format: str) -> None:
@@ -121,6 +172,9 @@ def write_text(contents: Contents, file: BinaryIO, format: str) -> None:
         lines = header + [word + b" 0.0" * dim for word in words[: layout.SAMPLE_ROWS]]
         if not (layout.agreeing_header(lines) if header else layout.commonest_dim(lines) == dim):
             raise refuse_word(spaced[0].decode(), format, "most of the first words have spaces, which hides the size")
+    if all_quoted([word + b" " for word in words[: layout.SAMPLE_ROWS]]):
+        message = f"the first words are all in quotes, which loading takes off unless it is given format={format!r}"
+        warnings.warn(message, FastvecWarning, stacklevel=4)
     file.writelines(line + b"\n" for line in header)
     file.writelines(format_rows(contents.matrix, " ", words))
 

@@ -11,8 +11,15 @@ BOM = b"\xef\xbb\xbf"
 
 _LINE = re.compile(rb"[^ \t\r\n][^\n]*")
 _FIELD = re.compile(rb"[^ \t]+")
-_NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _NOT_FINITE = re.compile(rb"[-+]?(?:nan(?:\(\w*\))?|inf(?:inity)?)", re.IGNORECASE)
+_OTHER_LAYOUTS = {
+    rb".*[ \t,]\d+:[-+.\deE]+$|.*( \d+:[-+.\deE]+){2}": (
+        "sparse rows of INDEX:VALUE, as in SVMlight files; fastvec reads dense vectors, so write out every value"
+    ),
+    rb'[\[{]\s*[{"].*":|[\]}]$': "JSON; read it with json.load, and pass its words and values to fastvec.Vectors",
+    rb"(?:%b[ \t,;]+){2,}[^-+.\d \t,;][^,;\t]*$" % NUMBER.pattern: "words in its last column; move them to the first",
+}
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
@@ -30,7 +37,7 @@ def fields(line: bytes) -> list[bytes]:
 
 def ends_in_numbers(line: bytes, dim: int) -> bool:
     values = fields(line)[1:]
-    return 0 < dim <= len(values) and all(_NUMBER.fullmatch(v) or _NOT_FINITE.fullmatch(v) for v in values[-dim:])
+    return 0 < dim <= len(values) and all(NUMBER.fullmatch(v) or _NOT_FINITE.fullmatch(v) for v in values[-dim:])
 
 
 def commonest_dim(lines: list[bytes]) -> int:
@@ -61,13 +68,18 @@ def agreeing_header(lines: list[bytes]) -> tuple[int, int] | None:
 
 def has_decimal_field(text: bytes) -> bool:
     """Whether a field after the first is a number with a decimal fraction or an exponent."""
-    return any(_NUMBER.fullmatch(field) and re.search(rb"[eE]|\.\d", field) for field in fields(text)[1:])
+    return any(NUMBER.fullmatch(field) and re.search(rb"[eE]|\.\d", field) for field in fields(text)[1:])
 
 
 def lacks_words(lines: list[bytes]) -> bool:
     """Whether so many lines all start with a fraction that they are more likely a bare matrix."""
-    starts = [line.split(None, 1)[0] for line in lines if not line.isspace()]
-    return len(starts) >= 5 and all(map(_NUMBER.fullmatch, starts)) and 2 * sum(b"." in s for s in starts) > len(starts)
+    starts = [line.split(None, 1)[0] for line in lines if line.strip()]
+    return len(starts) >= 5 and all(map(NUMBER.fullmatch, starts)) and 2 * sum(b"." in s for s in starts) > len(starts)
+
+
+def name_other_layout(lines: list[bytes]) -> str | None:
+    """What a text file is, if its last sampled line shows that it holds something other than rows of vectors."""
+    return next((what for pattern, what in _OTHER_LAYOUTS.items() if re.match(pattern, lines[-1][:1000])), None)
 
 
 def diagnose(line: bytes, dim: int) -> str:
@@ -80,14 +92,16 @@ def diagnose(line: bytes, dim: int) -> str:
             if header[1] == dim:
                 return "this looks like a header among the rows, as when files are joined; remove the line"
             return f"this looks like a header for {header[1]} dimensions, but the rows have {dim} values; correct it"
+        if len(values) == dim - 1 and has_decimal_field(b"x " + fields(line)[0]):
+            return f"expected a word and {dim} values, found {dim} numbers; if its word is blank, name or remove it"
         return f"expected {dim} values, found {len(values)}; the file may be cut short, so download or export it again"
     for value in values[-dim:]:
         shown = repr(value[:40].decode(errors="replace"))
         if _NOT_FINITE.fullmatch(value):
             return f"the value {shown} is not finite; remove the row, or train the vectors again"
-        if _NUMBER.fullmatch(value.replace(b",", b".")) and b"," in value:
-            return f"{shown} has a comma; export the file with decimal points, and spaces between the values"
-        if not _NUMBER.fullmatch(value):
+        if NUMBER.fullmatch(value.replace(b",", b".")) and b"," in value:
+            return f"{shown} has a comma, which may be a decimal comma; export the file with decimal points"
+        if not NUMBER.fullmatch(value):
             return f"{shown} is not a number; each line must be a word and {dim} numbers"
         if abs(float(value)) >= _FLOAT32_OVERFLOW:
             return f"the value {shown} is too large for float32"

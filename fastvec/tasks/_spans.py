@@ -11,8 +11,9 @@ from fastvec.tasks._inputs import as_sentences
 
 Span = tuple[str, int, int]  # Type, first token, and one past the last.
 
-TAG = re.compile(r"O|[BIES]-\S+")
-TAG_RULE = "a tag is O, or B-, I-, E- or S- and a type, such as B-PER"
+TAG = re.compile(r"O|[BIESLUM]-\S+")
+TAG_RULE = "a tag is O, or B-, I-, E-, S-, L-, U- or M- and a type, such as B-PER"
+_PREFIXES = {"IO": "IIII", "BIO": "BIIB", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}
 
 
 def check_tags(tags: object, sentences: Sequence[Sequence[str]], name: str = "tags") -> list[list[str]]:
@@ -30,11 +31,14 @@ def check_tags(tags: object, sentences: Sequence[Sequence[str]], name: str = "ta
 
 
 def find_spans(tags: Sequence[str]) -> list[Span]:
-    """The spans of any scheme, by conlleval's rule: I and E continue a B or I of their type, and else begin one."""
+    """The spans of any scheme, by conlleval's rule: I and E continue a B or I of their type, and else begin one.
+
+    BILOU writes L and U for E and S, and BMES writes M for I.
+    """
     spans: list[Span] = []
     previous = "O"
     for i, tag in enumerate(tags):
-        if tag[0] in "IE" and previous[0] in "BI" and tag[2:] == previous[2:]:
+        if tag[0] in "IELM" and previous[0] in "BIM" and tag[2:] == previous[2:]:
             spans[-1] = (tag[2:], spans[-1][1], i + 1)
         elif tag != "O":
             spans.append((tag[2:], i, i + 1))
@@ -44,14 +48,16 @@ def find_spans(tags: Sequence[str]) -> list[Span]:
 
 def find_scheme(tags: Iterable[Sequence[str]]) -> str:
     prefixes = {tag[0] for row in tags for tag in row}
+    if prefixes & {"L", "U", "M"}:
+        return "BMES" if "M" in prefixes else "BILOU"
     return "BIOES" if prefixes & {"E", "S"} else "BIO" if "B" in prefixes else "IO"
 
 
 def write_tags(spans: Iterable[Span], length: int, scheme: str) -> list[str]:
-    first, last, single = {"IO": "III", "BIO": "BIB", "BIOES": "BES"}[scheme]  # type: ignore[str-unpack]
+    first, inside, last, single = list(_PREFIXES[scheme])
     tags = ["O"] * length
     for kind, start, end in spans:
-        prefixes = single if end - start == 1 else first + "I" * (end - start - 2) + last
+        prefixes = single if end - start == 1 else first + inside * (end - start - 2) + last
         tags[start:end] = [f"{prefix}-{kind}" for prefix in prefixes]
     return tags
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,7 +33,7 @@ def read_table(
     with open_file(path) as file:
         format, text = format or _FORMATS.get(suffix_of(file.inner_name)), read_text(file, encoding)
     if format is None:
-        raise OptionError(f"the name {path} does not give a format; use format= or --format with csv, tsv or jsonl")
+        raise OptionError(f"the name {path} does not give a format; pass format= with csv, tsv or jsonl")
     check_choice("format", format, ("csv", "tsv", "jsonl"))
     names = [text_column] if label_column is None else [text_column, label_column]
     rows = list(_json_rows(path, text, names) if format == "jsonl" else _delimited_rows(path, text, names, format))
@@ -116,8 +117,8 @@ def _find_column(where: str, header: Sequence[str], name: str) -> int:
     if not found:
         listed = ", ".join(repr(cell[:30]) for cell in header[:20])
         raise FormatError(
-            f"{where}: there is no column {name!r}, only {listed}; name yours with --text-column and "
-            "--label-column, and remove any lines above the header"
+            f"{where}: there is no column {name!r}, only {listed}; name yours with text_column= and "
+            "label_column=, and remove any lines above the header"
         )
     return found[0]
 
@@ -144,8 +145,11 @@ def _parse(path: StrPath, text: str, delimiter: str, quoted: bool) -> list[Row]:
 
 def _delimited_rows(path: StrPath, text: str, names: list[str], format: str) -> Iterator[Row]:
     # Spreadsheets write "CSV" with semicolons in many countries; the right delimiter is the one that shows the column.
+    announced = re.match(r'"?sep=([^"\n])"?[,;]*(?=\n)', text)  # Excel's way to name it.
+    text = text[announced.end() :] if announced else text
     head = text.lstrip().partition("\n")[0][:100_000]
     delimiters = ["\t", ",", ";"] if format == "tsv" else [",", ";", "\t"]
+    delimiters = [announced[1], *delimiters] if announced else [*delimiters, "|"]
     delimiter = next((d for d in delimiters if _matches(next(csv.reader([head], delimiter=d)), names[0])), None)
     try:
         rows = _parse(path, text, delimiter or delimiters[0], quoted=True)
@@ -160,6 +164,10 @@ def _delimited_rows(path: StrPath, text: str, names: list[str], format: str) -> 
     if not rows:
         return
     header_line, header = rows[0]
+    if len(rows) > 1 and all(
+        len(cells) == len(header) + 1 and cells[0] == str(i) for i, (_, cells) in enumerate(rows[1:], 1)
+    ):
+        header = ["", *header]  # R numbers the rows, and gives that column no name.
     columns = [_find_column(f"{path}, line {header_line}", header, name) for name in names]
     width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
     for line, cells in rows[1:]:

@@ -30,6 +30,9 @@ SAME_PAIRS = {
     "empty columns": lines(",{},,{},{}\n"),
     "windows": "\ufeff" + TABS.replace("\n", "\r\n"),
     "old mac": TABS.replace("\n", "\r"),
+    "unnamed columns": "0,1,2\n" + lines("{},{},{}\n"),
+    "unnamed columns and row numbers": ",0,1,2\n" + lines("{i},{},{},{}\n"),
+    "r": '"word1" "word2" "sim"\n' + lines('"{i}" "{}" "{}" {}\n'),
     "spreadsheet": "sep=;\n" + lines('"{}";"{}";{};;\n;;;;\n').replace(".", ","),
 }
 
@@ -100,3 +103,19 @@ def test_questions_read_the_same_however_they_are_saved(write, separator, end):
 def test_bad_questions_are_never_skipped_silently(write, text, message):
     with pytest.raises(FormatError, match=message):
         read_questions(write(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "section"),
+    [
+        (",type,word1,word2,word3,target\n0,kin,e,f,g,h\n", "kin"),
+        ('"category" "a" "b" "c" "d"\n"1" ": kin" "e" "f" "g" "h"\n', "kin"),
+        ("Target;Word 1;Word 2;Word 3\nh;e;f;g\n", "questions"),
+        ("word1\tword2\tword3\tword4\ne\tf\tg\th\n", "questions"),
+        (",0,1,2,3\n0,e,f,g,h\n", "questions"),
+    ],
+)
+def test_questions_may_be_a_table_with_a_header(write, text, section):
+    assert read_questions(write(text)) == read_set(write(text)) == Questions("set.txt", {section: [list("efgh")]})
+    with pytest.raises(FormatError, match="evaluate.analogies"):
+        read_pairs(write(text))

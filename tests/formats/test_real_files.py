@@ -51,7 +51,7 @@ def test_an_extra_decimal_field_is_a_number_too_many(load_bytes, row):
         ("2 5\na 3\nb 4\n", ["2", "a", "b"], [[5], [3], [4]]),
         ("2 0.5\na 3\n", ["2", "a"], [[0.5], [3]]),
         ("2 1\na 3\nb 4\n", ["a", "b"], [[3], [4]]),
-        ("a 1", ["a"], [[1]]),
+        ("a 1\n", ["a"], [[1]]),
         (". . . 1 2\na 3 4\n", [". . .", "a"], [[1, 2], [3, 4]]),
         ("3 2\nnew york 1 2\nlos angeles 3 4\nb 5 6\n", ["new york", "los angeles", "b"], [[1, 2], [3, 4], [5, 6]]),
         ("<html> 1 2\n", ["<html>"], [[1, 2]]),
@@ -88,8 +88,7 @@ def test_rows_beyond_the_announced_number_are_read(load_bytes):
         (CLEAN.replace(" 2 ", " 1e39 "), "line 2: the value '1e39' is too large"),
         (CLEAN.replace(" 2 ", " 1-2 "), "line 2: '1-2' is not a number"),
         ("1 2\na 0.1 abcd\n", "line 2: 'abcd' is not a number"),
-        (CLEAN.replace(".", ","), "line 1: '0,5' has a comma"),
-        (CLEAN.replace(" ", ","), "line 1: .*commas and semicolons do not separate"),
+        (CLEAN.replace("4.5", "4,5"), "line 3: '-4,5' has a comma"),
         (CLEAN.replace("\n", "\r"), "line 1: a carriage return"),
         (CLEAN.replace("cat", "\xe9t\xe9").encode("latin-1"), "line 2: .*encoding='latin-1'"),
         (binary([b"a", b"b", b"c"])[:-3], "byte 34: no whole row follows row 2 of the 3"),
@@ -136,9 +135,8 @@ def test_the_first_of_two_rows_of_a_word_stays(load_bytes):
         lambda text: text.replace(" ", "\t"),
         lambda text: " " + text.replace(" ", "   "),
         lambda text: text.replace("0.00001", "1e-05").replace("0.5", ".5").replace(" 2 ", " +0.2E+1 "),
-        lambda text: text.rstrip(),
     ],
-    ids=["bom", "crlf", "trailing", "blank", "tabs", "aligned", "exponents", "unended"],
+    ids=["bom", "crlf", "trailing", "blank", "tabs", "aligned", "exponents"],
 )
 def test_untidy_text_reads_as_clean_text(load_bytes, header, change):
     loaded = load_bytes(change(header + CLEAN))

@@ -1,6 +1,7 @@
 import pytest
 
 from fastvec import FastvecWarning, FormatError, tasks
+from fastvec.tasks._spans import find_scheme, find_spans, write_tags
 
 
 @pytest.fixture
@@ -110,3 +111,54 @@ def test_stray_quotes_in_tsv_do_not_swallow_rows(tmp_path):
     assert tasks.read_table(path) == (['"so good', "fine", 'a poor 12"'], ["1", "1", "0"])
     path.write_text('text\tlabel\n"so\ngood\tindeed"\t1\npoor\t0\n')
     assert tasks.read_table(path) == (["so\ngood\tindeed", "poor"], ["1", "0"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1\tAda\tB-PER\n2\tsang\tO\n\n1\t#win\tO\n",
+        "# sent_id = 1\n# text = Ada sang O\n1\tAda\tB-PER\n2\tsang\tO\n\n# a note\n1\t#win\tO\n",
+        "# sent_id = 1\nAda\tB-PER\nsang\tO\n\n#win\tO\n",
+        "0 Ada NNP B-PER\n1 sang VBD O\n\n2 #win NN O\n",
+        "#\thttp://example.org\t[2009]\n1\tAda\tB-PER\n2\tsang\tO\n\n1\t#win\tO\n",
+        "1-2\tAdasang\t_\t_\n1\tAda\t_\tNER=B-PER|A=b\n2\tsang\t_\t_\n2.1\tit\t_\t_\n\n1\t#win\t_\tSpaceAfter=No\n",
+        "token\ttag\nAda\tB-PER\nsang\tO\n\n#win\tO\n",
+    ],
+)
+def test_row_numbers_and_comments_are_not_tokens(write, text):
+    assert tasks.read_conll(write("a", text)) == ([["Ada", "sang"], ["#win"]], [["B-PER", "O"], ["O"]])
+
+
+def test_numbers_may_be_tokens(write):
+    assert tasks.read_conll(write("a", "1\tO\n2\tO\n"))[0] == [["1", "2"]]
+    assert tasks.read_conll(write("a", "1 CD O\n2 CD O\ngo VB O\n"))[0] == [["1", "2", "go"]]
+    path = write("a", "7 Ada B-PER\n7 sang O\n")
+    with pytest.warns(FastvecWarning, match="token_column="):
+        assert tasks.read_conll(path)[0] == [["7", "7"]]
+    assert [tasks.read_conll(path, token_column=column)[0] for column in (0, 1)] == [[["7", "7"]], [["Ada", "sang"]]]
+
+
+@pytest.mark.parametrize("text", [" \tO\nAda\tU-PER\n \tO\n", "1\t \tO\n2\tAda\tU-PER\n3\t \tO\n"])
+def test_a_token_may_be_blank(write, text):
+    assert tasks.read_conll(write("a", text)) == ([[" ", "Ada", " "]], [["O", "U-PER", "O"]])
+
+
+def test_the_column_of_the_tags_is_advised(write):
+    path = write("a", "# newdoc\n1\tAda\tB-PER\t-\n# newdoc id = 2\n1\tBo\tB-PER\t-\n")
+    with pytest.raises(FormatError, match="tag_column=2"):
+        tasks.read_conll(path)
+    assert [tokens for tokens, _ in tasks.read_conll_documents(path, tag_column=2)] == [[["Ada"]], [["Bo"]]]
+
+
+@pytest.mark.parametrize("tags", ["B-A I-A L-A U-A U-A", "B-A M-A E-A S-A S-A"])
+def test_other_spellings_of_bioes_mark_the_same_spans(tags):
+    report = tasks.score_spans([tags.split()], [["B-A", "I-A", "I-A", "B-A", "B-A"]])
+    assert (report.f1, report.support) == (1, 3)
+    assert write_tags(find_spans(tags.split()), 5, find_scheme([tags.split()])) == tags.split()
+
+
+@pytest.mark.parametrize(
+    "text", ["sep=;\ntext;label\na, b;1\n", '"sep=|"\r\ntext|label\r\na, b|1', '"text","label"\n"1","a, b",1\n']
+)
+def test_tables_from_excel_and_r_are_read(write, text):
+    assert tasks.read_table(write("a.csv", text)) == (["a, b"], ["1"])
