@@ -182,16 +182,15 @@ def _members(stream: Any, kind: str, stack: ExitStack) -> dict[str, Callable[[],
 
 
 def _choose(names: list[str], archive: str, member: str | None) -> list[str]:
-    """The file that `member` names, or else the files of data: those in the folder that it names, or all."""
+    """The file that `member` names, or else every file of data."""
     if member in names:
         return [member]
     data = [name for name in names if not _NOT_DATA.search(name)] or (names if len(names) == 1 else [])
     if not data:
         raise FormatError(f"{archive} holds no files of data")
-    chosen = [name for name in data if member is None or name.startswith(f"{member.rstrip('/')}/")]
-    if not chosen:
+    if member is not None:
         raise FormatError(f"{archive} holds no {member!r}; name one of {_listed(data)}")
-    return chosen
+    return data
 
 
 def _listed(names: list[str]) -> str:

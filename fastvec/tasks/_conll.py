@@ -120,7 +120,7 @@ def _counts_up(name: str, sentences: list[list[str]]) -> bool:
     if 2 * steps.count(1) > len(steps) or all(sentence in ([0], [1]) for sentence in numbers):
         return True
     warnings.warn(
-        f"{name}: column 0 holds only numbers, which are read as the tokens; say which column has them by token_column=",
+        f"{name}: column 0 holds only numbers, which are read as the tokens; name their column by token_column=",
         FastvecWarning,
         stacklevel=4,
     )

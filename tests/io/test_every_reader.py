@@ -167,10 +167,10 @@ def test_a_workbook_is_not_called_a_zip():
             read("t.xlsx")
 
 
-def test_a_corpus_is_every_file_of_an_archive_or_of_its_folder():
+def test_a_corpus_is_every_file_of_an_archive_or_the_one_named():
     zipped("c.zip", {"README": "no", "en/1.txt": "a a b", "en/2.txt": "a b", "fr/1.txt": "c d"})
     assert sorted(count("c.zip").words) == ["a", "b", "c", "d"]
-    assert list(count("c.zip/en").words) == ["a", "b"]
+    assert list(count("c.zip/en/1.txt").words) == ["a", "b"]
 
 
 def test_a_file_that_shrinks_is_an_error(tmp_path):
