@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fastvec.auditing import audit
     from fastvec.corpus import Cooccurrence, cooccurrence
     from fastvec.models import CBOW, GloVe, SkipGram, load_model, train
-    from fastvec.vectors import Vectors, load
+    from fastvec.vectors import Index, Vectors, load
 
 __version__ = "0.1.0"
 
@@ -33,6 +33,7 @@ __all__ = [
     "FileError",
     "FormatError",
     "GloVe",
+    "Index",
     "MissingWordsWarning",
     "OptionError",
     "SkipGram",
@@ -51,7 +52,7 @@ _HOMES = {
     "audit": "auditing",
     **dict.fromkeys(["Cooccurrence", "cooccurrence"], "corpus"),
     **dict.fromkeys(["CBOW", "GloVe", "SkipGram", "load_model", "train"], "models"),
-    **dict.fromkeys(["Vectors", "load"], "vectors"),
+    **dict.fromkeys(["Index", "Vectors", "load"], "vectors"),
 }
 _SUBMODULES = ("bias", "datasets", "debias", "evaluate", "plot", "tasks")
 

@@ -22,6 +22,7 @@ from fastvec._io._write import write_file
 from fastvec.errors import FastvecError, FormatError, OptionError
 
 Arrays = dict[str, NDArray[Any]]
+Tensors = Mapping[str, NDArray[Any] | list[NDArray[Any]]]  # A list is one tensor's blocks of rows.
 Store = tuple[dict[str, Any], Arrays]
 
 _DTYPES = {"F64": "<f8", "I64": "<i8", "U64": "<u8", "F32": "<f4", "I32": "<i4", "U32": "<u4", "U8": "|u1"}
@@ -60,16 +61,16 @@ def write_tensors(
 
 
 def write_store(
-    file: BinaryIO, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays, checksum: bool = False
+    file: BinaryIO, kind: str, version: int, metadata: Mapping[str, Any], arrays: Tensors, checksum: bool = False
 ) -> None:
     # Named twice, so that no single fault in the header turns the check off.
     about = {**metadata, "kind": kind, "version": version} | ({_CHECKSUM: "crc32"} if checksum else {})
-    tensors = {name: [array] for name, array in arrays.items()}
+    tensors = {name: array if isinstance(array, list) else [array] for name, array in arrays.items()}
     write_tensors(file, tensors, {"fastvec": json.dumps(about, sort_keys=True)}, checksum)
 
 
 def save_store(
-    path: StrPath, kind: str, version: int, metadata: Mapping[str, Any], arrays: Arrays, checksum: bool = True
+    path: StrPath, kind: str, version: int, metadata: Mapping[str, Any], arrays: Tensors, checksum: bool = True
 ) -> None:
     with write_file(path) as file:
         write_store(file, kind, version, metadata, arrays, checksum)

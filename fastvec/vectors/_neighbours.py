@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastvec._checks import check_choice, check_flag, check_int, check_queries, check_words
 from fastvec.errors import MissingWordsWarning, OptionError
-from fastvec.vectors._engine import Engine
+from fastvec.vectors._engine import Engine, damaged
 from fastvec.vectors._vocabulary import Vocabulary
 
 Term = str | ArrayLike
 Terms = Term | Iterable[Term]
 Among = int | Iterable[str] | None
+Exclude = str | Iterable[str] | None
 
 _CANCELLED = 1e-12  # A sum of unit vectors that is shorter than this is only rounding error.
 
@@ -49,6 +50,13 @@ def candidates(vectors: Searchable, among: Among) -> int | NDArray[np.int64]:
     return np.unique(ids[ids < len(vectors)])
 
 
+def _excluded(vectors: Searchable, exclude: Exclude) -> set[int]:
+    if exclude is None:
+        return set()
+    words = [exclude] if isinstance(exclude, str) else check_words("exclude", exclude)
+    return set(vectors.ids(words).tolist()) - {len(vectors)}
+
+
 def _listed(terms: Any) -> list[Any]:
     """A word, a vector, or several of either, as a list of words and vectors."""
     if isinstance(terms, str | bytes) or not isinstance(terms, Iterable):
@@ -74,7 +82,7 @@ def _unit(vectors: Searchable, term: Term) -> tuple[int | None, NDArray[np.float
         vector /= np.abs(vector).max() or 1  # The squares of float64 values may leave its range.
     length = float(vector.dot(vector)) ** 0.5
     if not length < np.inf:
-        raise vectors._engine.damaged()
+        raise damaged()
     return row, vector / length if length else None
 
 
@@ -116,7 +124,7 @@ def similarity(vectors: Searchable, first: Term, second: Term) -> float:
 
 
 def most_similar(
-    vectors: Searchable, positive: Terms, negative: Terms, topn: int, among: Among
+    vectors: Searchable, positive: Terms, negative: Terms, topn: int, among: Among, exclude: Exclude
 ) -> list[tuple[str, float]]:
     if isinstance(topn, str | list | tuple):  # In gensim the second argument is `negative`.
         raise OptionError("topn, the second argument, must be a whole number; pass words to subtract as negative=")
@@ -124,16 +132,23 @@ def most_similar(
     if not added and not subtracted:
         raise OptionError("most_similar needs at least one word or vector")
     rows, units = _directions(vectors, added + subtracted)
-    return _answers(vectors, _signed_sum(units, len(added)), rows, topn, among)
+    return _answers(vectors, _signed_sum(units, len(added)), rows | _excluded(vectors, exclude), topn, among)
 
 
 def analogy(
-    vectors: Searchable, a: Term, b: Term, c: Term, topn: int, method: str, allow_inputs: bool, among: Among
+    vectors: Searchable,
+    a: Term,
+    b: Term,
+    c: Term,
+    topn: int,
+    method: str,
+    allow_inputs: bool,
+    among: Among,
+    exclude: Exclude,
 ) -> list[tuple[str, float]]:
     """3CosAdd is the cosine with b + c - a; 3CosMul is from Levy and Goldberg (2014)."""
     multiply = check_choice("method", method, ("add", "mul")) == "mul"
     rows, units = _directions(vectors, [b, c, a])
     queries = np.array(units) if multiply else _signed_sum(units, 2)
-    return _answers(
-        vectors, queries, set() if check_flag("allow_inputs", allow_inputs) else rows, topn, among, multiply
-    )
+    excluded = _excluded(vectors, exclude) | (set() if check_flag("allow_inputs", allow_inputs) else rows)
+    return _answers(vectors, queries, excluded, topn, among, multiply)

@@ -29,7 +29,7 @@ from fastvec.vectors import _neighbours
 from fastvec.vectors._compose import compose
 from fastvec.vectors._embed import TextEmbedder
 from fastvec.vectors._engine import Engine
-from fastvec.vectors._neighbours import Among, Term, Terms
+from fastvec.vectors._neighbours import Among, Exclude, Term, Terms
 from fastvec.vectors._rows import unit_rows
 from fastvec.vectors._vocabulary import Vocabulary
 
@@ -178,13 +178,20 @@ class Vectors:
         return _neighbours.similarity(self, first, second)
 
     def most_similar(
-        self, positive: Terms = (), topn: int = 10, *, negative: Terms = (), among: Among = None
+        self,
+        positive: Terms = (),
+        topn: int = 10,
+        *,
+        negative: Terms = (),
+        among: Among = None,
+        exclude: Exclude = None,
     ) -> list[tuple[str, float]]:
         """The `(word, cosine)` nearest to the sum of the unit `positive` words or vectors, less the `negative` ones.
 
-        The given words are never answers. `among` limits the answers to the first n words, or to a collection.
+        The given words are never answers, nor are those in `exclude`. `among` limits the answers to the first n words,
+        or to a collection.
         """
-        return _neighbours.most_similar(self, positive, negative, topn, among)
+        return _neighbours.most_similar(self, positive, negative, topn, among, exclude)
 
     def analogy(
         self,
@@ -196,9 +203,10 @@ class Vectors:
         method: str = "add",
         allow_inputs: bool = False,
         among: Among = None,
+        exclude: Exclude = None,
     ) -> list[tuple[str, float]]:
         """The best `(word, score)` for "a is to b as c is to ?", by 3CosAdd ("add") or 3CosMul ("mul")."""
-        return _neighbours.analogy(self, a, b, c, topn, method, allow_inputs, among)
+        return _neighbours.analogy(self, a, b, c, topn, method, allow_inputs, among, exclude)
 
     def search(
         self,

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import fastvec
+from fastvec.vectors import _blocks, _engine
 
 TIE = 2e-7  # Scores are float32, which is 6e-8 apart just below 1.
 
@@ -44,6 +45,16 @@ def assert_exact():
         assert_top(*vectors.search(queries, k, among=among, **options), truth, k)
 
     return check
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """A few hundred rows take the paths of millions: many blocks, sketches and threads."""
+    monkeypatch.setattr(_blocks, "_BLOCK_VALUES", 1 << 13)
+    monkeypatch.setattr(_blocks, "_WORN_VALUES", 1)
+    monkeypatch.setattr(_engine, "_SKETCHED_VALUES", 1)
+    monkeypatch.setattr(_engine, "_SKETCHED_DIMS", range(1, _engine._SKETCHED_DIMS.stop))
+    monkeypatch.setattr(_engine, "_THREAD_START_VALUES", 1 << 12)
 
 
 @pytest.fixture

@@ -49,6 +49,16 @@ def test_analogies_follow_their_formulas(isa, method, dim, numbered, unit, top):
             truth[first : first + 3] = -np.inf
 
 
+@pytest.mark.parametrize("exclude", ["queen", ["queen", "unknown", "queen"], {"queen"}])
+def test_excluded_words_make_room_for_the_next(royal, exclude):
+    assert words(royal.most_similar("king", 3)) == ["queen", "man", "woman"]
+    assert words(royal.most_similar("king", 2, exclude=exclude)) == ["man", "woman"]
+    for method in ("add", "mul"):
+        ask = {"topn": 6, "method": method, "allow_inputs": True}
+        others = [answer for answer in royal.analogy("man", "king", "woman", **ask) if answer[0] != "queen"]
+        assert royal.analogy("man", "king", "woman", exclude=exclude, **ask) == others
+
+
 def test_numba_agrees_on_products(numbered):
     random = np.random.default_rng(0)
     index, queries = numbered(random.normal(size=(600, 9)))._engine, random.normal(size=(3, 9))
@@ -61,6 +71,7 @@ def test_numba_agrees_on_products(numbered):
     [
         (lambda v: v.most_similar("nothing"), "'nothing' is zero"),
         (lambda v: v.most_similar(np.zeros(3)), "is zero"),
+        (lambda v: v.most_similar("king", exclude=[3]), "exclude must hold only str"),
         (lambda v: v.most_similar([]), "at least one"),
         (lambda v: v.most_similar("king", negative="king"), "cancel"),
         (lambda v: v.most_similar([1, 2]), "3 dimensions"),

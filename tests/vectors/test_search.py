@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -53,17 +55,63 @@ def test_search_matches_brute_force(isa, kind, numbered, assert_exact):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("small_blocks")
+def test_lone_queries_on_the_sketch_match_brute_force(isa, kind, numbered, unit, top):
+    for dim in (3, 50, 300):
+        matrix, queries = sample(kind, 1501, dim)
+        vectors = numbered(matrix)
+        truth = unit(queries) @ unit(vectors.matrix).T
+        for i, query in enumerate(queries):
+            k = (1, 10, 100)[i % 3]
+            top(*vectors.search(query, k, threads=1 + i % 2), truth[i, None], k)
+            assert (vectors._engine._sketch is None) == (i == 0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("small_blocks")
+def test_dot_products_match_brute_force(isa, kind):
+    for dim in (3, 50):
+        matrix, queries = sample(kind, 1501, dim)
+        matrix, index = np.float32(matrix.clip(-1e14, 1e14)), fastvec.Index(dim, "dot")
+        index.add(range(len(matrix)), matrix)
+        queries = unit_peaks(queries) * np.resize([1, 1e14, 1e-20, 1e-44, 1e-300], (len(queries), 1))
+        truth = queries @ matrix.T
+        lone = [np.vstack(parts) for parts in zip(*(index.search(query, 5) for query in queries), strict=True)]
+        np.testing.assert_array_equal(lone, index.search(queries, 5))
+        sizes = np.abs(truth).max(axis=1, keepdims=True) + 1e-37  # Below that, float32 has fewer digits.
+        for expected in (np.take_along_axis(truth, lone[1], 1), -np.sort(-truth)[:, :5]):
+            np.testing.assert_allclose(lone[0] / sizes, expected / sizes, rtol=2e-7, atol=1e-8)
+
+
+def unit_peaks(rows):
+    return rows / np.abs(rows).max(axis=1, keepdims=True)
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_more_doubtful_rows_than_are_kept_waiting(numbered, unit, top):
+    """One row in 20 is almost the query, too few for the sketch to rest and too near for it to rule out."""
+    random = np.random.default_rng(0)
+    matrix, query = random.normal(size=(60_000, 16)), random.normal(size=16)
+    matrix[::20] = query + 0.2 * matrix[::20]
+    vectors = numbered(matrix).prepare()
+    for threads in (1, 4):
+        top(*vectors.search(query, 10, threads=threads), unit(query[None]) @ unit(vectors.matrix).T, 10)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_numba_search_matches_brute_force(kind, numbered, assert_exact):
     matrix, queries = sample(kind, 700, 21)
     for k in (7, 700):
         assert_exact(numbered(matrix), queries, k, backend="numba")
 
 
+@pytest.mark.usefixtures("small_blocks")
 def test_every_tail_of_dimensions_and_rows(isa, numbered, assert_exact):
     for dim in [*range(1, 19), 255, 257, 515]:
         for rows in (1, 64, 130):
             matrix, queries = sample("normal", rows, dim)
             assert_exact(numbered(matrix), queries, 3)
+            assert_exact(numbered(matrix).prepare(), queries[:1], 3)
 
 
 @pytest.mark.parametrize("dim", [32768, 32769])
@@ -166,12 +214,17 @@ def test_a_matrix_that_is_not_finite_is_reported(value, count, backend, numbered
         vectors.search(np.ones((count, 4)), backend=backend)
 
 
+@pytest.mark.usefixtures("small_blocks")
 def test_searching_adds_little_memory(numbered, traced_peak):
     random = np.random.default_rng(0)
     vectors, queries = numbered(random.normal(size=(10_000, 300))), random.normal(size=(100, 300))
     with traced_peak() as peak:
         vectors.search(queries)
     assert 0.25 < peak.bytes / vectors.matrix.nbytes < 0.30
+    with traced_peak():
+        vectors._engine.prepare()
+        kept = tracemalloc.get_traced_memory()[0]
+    assert 0.125 < kept / vectors.matrix.nbytes < 0.14
 
 
 def test_the_comparison_rejects_a_missed_neighbour(top):

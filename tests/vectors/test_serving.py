@@ -30,14 +30,36 @@ import os, numpy as np, fastvec
 matrix = np.random.default_rng(0).normal(size=(5000, 64))
 vectors = fastvec.Vectors(map(str, range(5000)), matrix)
 vectors.search(matrix[:50], among=4000, threads=2)
-vectors._engine._building[os.getpid()].acquire()  # As if another thread were building codes.
+vectors._engine._building.own().acquire()  # As if another thread were building codes.
 if os.fork() == 0:
     print(vectors.search(matrix[-50:], 1, threads=2)[1].ravel().tolist() == list(range(4950, 5000)), flush=True)
     os._exit(0)
 os.wait()
 """
 
+FORKED_INDEX = """
+import os, threading, numpy as np, fastvec
+index, ones, stop = fastvec.Index(64, "dot"), np.ones((3000, 64), np.float32), threading.Event()
+index.add(range(3000), ones)
+def change():
+    while not stop.is_set():
+        index.add(range(3000), ones), index.add(range(3000), 2 * ones)
+threading.Thread(target=change).start()
+children = []
+for _ in range(8):
+    if (child := os.fork()) == 0:
+        whole = len(set(index.search(ones[0], 4000)[0][0])) == 1
+        index.add(range(2000, 4000), -ones[:2000])
+        os._exit(not (whole and len(index) == 4000 and (index.search(-ones[0], 2000)[0] == 64).all()))
+    children.append(os.waitpid(child, 0)[1])
+stop.set()
+print(set(children), len(index), index.search(ones[0], 3000)[0].min() > 0)
+"""
+
 if sys.platform != "win32":
+
+    def test_a_child_forked_during_a_change_has_a_whole_index_of_its_own():
+        assert run(FORKED_INDEX) == "{0} 3000 True"
 
     def test_a_forked_child_searches_even_if_its_parent_was_building_codes():
         assert run(FORK) == "True"
@@ -64,6 +86,7 @@ def test_ctrl_c_stops_a_batch_after_one_step(numbered, monkeypatch):
 LIGHT = """
 import sys, fastvec
 vectors = fastvec.load(sys.argv[1])
+fastvec.Index(3).add([0], vectors["king"])
 vectors.most_similar("king"), vectors.search(vectors.embed(["King", "queen"]))
 print(sorted({"scipy", "sklearn", "numba", "tqdm", "typer", "smart_open", "requests", "torch"} & sys.modules.keys()))
 """

@@ -1,15 +1,16 @@
-"""Exact top-k cosine search: panels of 8-bit codes pick candidates, whose float rows are then scored in doubles.
+"""Exact top-k search: panels of codes pick candidates, whose float rows are then scored in doubles.
 
-search.h derives the bound that makes this exact. Without codes, every row is a candidate.
+search.h derives the bounds that make this exact. Without codes, every row is a candidate.
 """
 
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from fastvec._kernels.crew cimport run_crew
 from fastvec._kernels.isa cimport selected
-from fastvec._kernels.search.topk cimport entry_of, replace_worst, row_of, score_of
+from fastvec._kernels.search.topk cimport Entry, better, level_of, replace_worst, score_of
 
 import numpy as np
 
@@ -17,20 +18,31 @@ cdef extern from "search.h" nogil:
     enum:
         PANEL_ROWS
         MAX_CODED_DIM
+        MAX_SKETCHED_DIM
         MAX_FILTERED
+    const float MAX_DOT_VALUE
     ctypedef struct coded_query:
         double step, slack
-        float cutoff
+        float weight, cutoff
+    ctypedef struct code_limits:
+        double error, length
     ctypedef struct search_kernels:
         double (*cosine)(const float*, const double*, size_t) noexcept nogil
+        double (*dot)(const float*, const double*, size_t) noexcept nogil
         int (*normalize)(double*, size_t) noexcept nogil
-        double (*encode_panel)(uint8_t*, const float*, int, int) noexcept nogil
-        void (*encode_query)(int8_t*, coded_query*, const double*, int, double) noexcept nogil
+        int (*encode_panel)(uint8_t*, const float*, int, int, int, int, code_limits*) noexcept nogil
+        void (*encode_query)(int8_t*, coded_query*, const double*, int, code_limits) noexcept nogil
         int (*filter)(uint16_t*, const uint8_t*, int, const int8_t*, const coded_query*, int) noexcept nogil
         void (*keys)(float*, const uint8_t*, int, const int8_t*, const coded_query*) noexcept nogil
+        void (*sketch_panel)(uint8_t*, const float*, int, int, int, const float*) noexcept nogil
+        void (*sketch_query)(int8_t*, coded_query*, const double*, int, const float*) noexcept nogil
+        uint64_t (*sift)(float*, const uint8_t*, int, const int8_t*, const coded_query*) noexcept nogil
     const search_kernels* search_for(int isa)
     int search_groups(int dim)
     size_t search_panel_bytes(int dim)
+    int sketch_words(int dim)
+    size_t sketch_panel_bytes(int dim)
+    int lowest_bit(uint64_t bits)
     void fv_prefetch(const void*)
 
 cdef enum:
@@ -38,68 +50,120 @@ cdef enum:
     QUERIES_TO_SPLIT = 24  # From this many queries a thread, threads share queries, and each has one heap.
     TILE_MULTIPLE = 12  # A whole number of tiles on every instruction set.
     QUERIES_A_STEP = 32
+    # The sketch saves as much time on a panel as scoring this many scattered rows takes. Rows that it leaves beyond
+    # those are a debt; past the limit it rests, each time for twice as many panels, and the 8-bit codes take over.
+    ROWS_SAVED = 4
+    DEBT_LIMIT = 24
+    LONGEST_REST = 256
+    MOST_DOUBTS = 2048
+    FETCHED_AHEAD = 4
 
 cdef double MUL_EPSILON = 1e-6
 
 PANEL = PANEL_ROWS
 MAX_DIM = MAX_CODED_DIM
+MAX_SKETCH_DIM = MAX_SKETCHED_DIM
+MAX_DOT = MAX_DOT_VALUE
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     return (a + b - 1) // b
 
 
+cdef inline void widen(code_limits* limits, code_limits other) noexcept nogil:
+    limits.error, limits.length = max(limits.error, other.error), max(limits.length, other.length)
+
+
 cdef class Codes:
-    """Room for the codes of a matrix, which `encode` fills."""
+    """Room from `allocate(bytes)` for a matrix's 8-bit codes or, given a `frame`, its sketch; `encode` fills it."""
 
-    cdef const float[:, ::1] matrix
-    cdef object memory
+    cdef const float[:, ::1] matrix, frame
+    cdef uint8_t[::1] memory
     cdef uint8_t* panels
-    cdef double[::1] errors
-    cdef Py_ssize_t first_panel, stop
+    cdef Py_ssize_t panel_bytes, start, stop
+    cdef bint dot, sketch, refused
+    cdef code_limits limits
+    cdef code_limits* found  # For each worker of `encode`.
     cdef readonly Py_ssize_t rows
-    cdef readonly double error
 
-    def __init__(self, const float[:, ::1] matrix):
-        self.matrix, self.rows = matrix, matrix.shape[0]
-        self.memory = np.empty(ceil_div(self.rows, PANEL_ROWS) * search_panel_bytes(matrix.shape[1]) + 64, np.uint8)
-        cdef uint8_t[::1] memory = self.memory
-        self.panels = &memory[-<size_t>&memory[0] % 64]
+    def __init__(self, const float[:, ::1] matrix, bint dot, allocate, frame=None):
+        self.matrix, self.rows, self.dot, self.sketch = matrix, matrix.shape[0], dot, frame is not None
+        self.frame = frame
+        self.panel_bytes = sketch_panel_bytes(matrix.shape[1]) if self.sketch else search_panel_bytes(matrix.shape[1])
+        self.memory = allocate(ceil_div(self.rows, PANEL_ROWS) * self.panel_bytes + 64)
+        self.panels = &self.memory[-<size_t>&self.memory[0] % 64]
 
     def encode(self, Py_ssize_t start, Py_ssize_t stop, int threads):
-        """Code rows [start, stop), from a panel's start. Returns whether all rows so far were finite."""
-        self.first_panel, self.stop, self.errors = start // PANEL_ROWS, stop, np.zeros(threads)
-        run_crew(encode_piece, <void*>self, ceil_div(stop - start, PANEL_ROWS), threads)
-        self.error = max(self.error, max(self.errors))
-        return self.error < INFINITY
+        """Code rows [start, stop), and return whether they were valid. Earlier rows may be searched meanwhile.
+
+        A sketch starts at a panel's start.
+        """
+        cdef double[:, ::1] found = np.zeros((threads, 2))
+        cdef int worker
+        self.start, self.stop, self.refused, self.found = start, stop, False, <code_limits*>&found[0, 0]
+        run_crew(encode_piece, <void*>self, ceil_div(stop, PANEL_ROWS) - start // PANEL_ROWS, threads)
+        for worker in range(threads):
+            widen(&self.limits, self.found[worker])
+        return not self.refused
 
 
 cdef void encode_piece(void* job, Py_ssize_t piece, int worker) noexcept nogil:
-    cdef Py_ssize_t panel = (<Codes>job).first_panel + piece, dim = (<Codes>job).matrix.shape[1]
-    cdef double error = search_for(selected()).encode_panel(
-        (<Codes>job).panels + panel * search_panel_bytes(dim),
-        &(<Codes>job).matrix[panel * PANEL_ROWS, 0],
-        min(<Py_ssize_t>PANEL_ROWS, (<Codes>job).stop - panel * PANEL_ROWS),
-        dim,
-    )
-    if error > (<Codes>job).errors[worker]:
-        (<Codes>job).errors[worker] = error
+    cdef const search_kernels* kernels = search_for(selected())
+    cdef Py_ssize_t panel = (<Codes>job).start // PANEL_ROWS + piece, dim = (<Codes>job).matrix.shape[1]
+    cdef Py_ssize_t first = max(0, (<Codes>job).start - panel * PANEL_ROWS)
+    cdef Py_ssize_t stop = min(<Py_ssize_t>PANEL_ROWS, (<Codes>job).stop - panel * PANEL_ROWS)
+    cdef uint8_t* codes = (<Codes>job).panels + panel * (<Codes>job).panel_bytes
+    cdef const float* rows = &(<Codes>job).matrix[panel * PANEL_ROWS, 0]
+    cdef code_limits limits = code_limits(0, 0)
+    if (<Codes>job).sketch:
+        kernels.sketch_panel(codes, rows, stop, dim, (<Codes>job).dot, &(<Codes>job).frame[0, 0])
+    elif kernels.encode_panel(codes, rows, first, stop, dim, (<Codes>job).dot, &limits):
+        widen((<Codes>job).found + worker, limits)
+    else:
+        (<Codes>job).refused = True
+
+
+cdef struct Part:
+    const float* matrix
+    Py_ssize_t start, rows  # Parts follow each other, each from a panel's start.
+    # Each of these may be null.
+    const int64_t* ids
+    const uint64_t* mask
+    const uint8_t* panels
+    const uint8_t* sketch
+    # The lone query, in the frame of this sketch.
+    int8_t* sketch_codes
+    coded_query sketch_coded
+
+
+cdef struct Doubt:  # A row that the sketch does not rule out, but that is unlikely to be an answer.
+    double bound
+    const Part* part
+    Py_ssize_t row
+
+
+cdef struct Pace:  # What a worker has learnt about a lone query.
+    Doubt* doubts
+    Py_ssize_t doubted, debt, resting, rest
+    uint64_t level  # Of its k-th best. Others read it with no lock, since any value that it has had is a valid floor.
+    uint64_t padding[10]
 
 
 cdef struct Job:
     const search_kernels* kernels
-    const float* matrix
-    const uint8_t* panels  # Null without codes.
-    double error
-    Py_ssize_t dim, code_bytes, k
+    double (*score)(const float*, const double*, size_t) noexcept nogil
+    Part* parts
+    Pace* paces
+    code_limits limits
+    Py_ssize_t most_doubts, part_count, dim, code_bytes, k
     # A question has one query, or for 3CosMul the three b, c and -a.
     Py_ssize_t questions, queries
-    bint multiply, damaged
+    bint multiply, dot, damaged
     double* units
     int8_t* codes
     coded_query* coded  # A zero query has an infinite cutoff.
     # `shares` heaps for each question, `share_size` entries apart: one a worker if they share rows, else one.
-    uint64_t* heaps
+    Entry* heaps
     Py_ssize_t shares, share_size
     # The rows of this scan, and how they and the questions are cut into pieces.
     Py_ssize_t start, stop, piece_rows, piece_questions
@@ -107,36 +171,85 @@ cdef struct Job:
     int64_t* ids
 
 
+cdef const void* address(const uint8_t[::1] values):
+    if values is None:
+        return NULL
+    return &values[0]
+
+
 cdef class Search:
-    """The k best rows for each row of `queries`, which is overwritten. With `multiply`, for 3CosMul of b, c, a."""
+    """The k best rows of `parts` for each row of `queries`, which is overwritten.
+
+    The scores are cosines, dot products, or with `multiply` 3CosMul of b, c, a.
+    """
 
     cdef Job job
     cdef int threads
-    cdef tuple owned
+    cdef list owned
+    cdef Doubt* doubts
 
-    def __init__(
-        self, const float[:, ::1] matrix, Codes codes, double[:, ::1] queries, Py_ssize_t k, int threads, bint multiply
-    ):
+    def __init__(self, list parts, double[:, ::1] queries, Py_ssize_t k, int threads, bint multiply, bint dot):
         cdef Job* job = &self.job
-        self.threads = threads
-        job.kernels, job.matrix, job.dim = search_for(selected()), &matrix[0, 0], matrix.shape[1]
-        job.k, job.multiply, job.units, job.queries = k, multiply, &queries[0, 0], queries.shape[0]
+        self.threads, self.owned = threads, [parts, queries.base]
+        job.kernels, job.dim, job.part_count = search_for(selected()), queries.shape[1], len(parts)
+        job.k, job.multiply, job.dot, job.units, job.queries = k, multiply, dot, &queries[0, 0], queries.shape[0]
+        job.score = job.kernels.dot if dot else job.kernels.cosine
         job.questions = 1 if multiply else job.queries
-        if codes is not None:
-            job.panels, job.error, job.code_bytes = codes.panels, codes.error, 4 * search_groups(job.dim)
         job.shares = 1 if job.questions >= QUERIES_TO_SPLIT * threads else threads
-        job.share_size = job.questions * k + 8  # A cache line apart.
-        cdef Py_ssize_t entries = job.shares * job.share_size
-        cdef uint64_t[::1] memory = np.zeros(
-            entries + ceil_div(job.queries * (sizeof(coded_query) + job.code_bytes), 8), np.uint64
+        job.share_size = job.questions * k + 4  # A cache line apart.
+        job.heaps = <Entry*>self.zeros(
+            job.shares * job.share_size * sizeof(Entry)
+            + threads * sizeof(Pace)
+            + job.part_count * (sizeof(Part) + 8 * sketch_words(job.dim))
+            + job.queries * (sizeof(coded_query) + 4 * search_groups(job.dim))
         )
-        job.heaps, job.coded = &memory[0], <coded_query*>&memory[entries]
-        job.codes = <int8_t*>(job.coded + job.queries)
-        self.owned = (matrix.base, codes, queries.base, memory.base)
-        run_crew(prepare_piece, job, ceil_div(job.queries, QUERIES_A_STEP), threads)
+        job.paces = <Pace*>(job.heaps + job.shares * job.share_size)
+        job.parts = <Part*>(job.paces + threads)
+        job.coded = <coded_query*>(job.parts + job.part_count)
+        job.codes = <int8_t*>(job.coded + job.queries) + job.part_count * 8 * sketch_words(job.dim)
+        self.read_parts(parts, <int8_t*>(job.coded + job.queries))
+
+    cdef void* zeros(self, Py_ssize_t size) except NULL:
+        cdef uint64_t[::1] memory = np.zeros(ceil_div(size, 8), np.uint64)
+        self.owned.append(memory.base)
+        return &memory[0]
+
+    cdef read_parts(self, list parts, int8_t* sketch_codes):
+        cdef Job* job = &self.job
+        cdef const float[:, ::1] matrix
+        cdef const int64_t[::1] ids
+        cdef Codes codes, sketch
+        cdef Py_ssize_t i, start = 0
+        cdef Part* part
+        for i in range(job.part_count):
+            part = job.parts + i
+            matrix, part.rows, ids, mask, codes, sketch = parts[i]
+            part.matrix, part.start, part.mask = &matrix[0, 0], start, <const uint64_t*>address(mask)
+            start += PANEL_ROWS * ceil_div(part.rows, PANEL_ROWS)
+            if ids is not None:
+                part.ids = &ids[0]
+            if codes is not None:
+                part.panels, job.code_bytes = codes.panels, 4 * search_groups(job.dim)
+                widen(&job.limits, codes.limits)
+        run_crew(prepare_piece, job, ceil_div(job.queries, QUERIES_A_STEP), self.threads)
+        for i in range(job.part_count if job.queries == 1 else 0):
+            part, sketch = job.parts + i, parts[i][5]
+            if sketch is not None:
+                part.sketch, part.sketch_codes = sketch.panels, sketch_codes + i * 8 * sketch_words(job.dim)
+                job.kernels.sketch_query(part.sketch_codes, &part.sketch_coded, job.units, job.dim, &sketch.frame[0, 0])
+                job.most_doubts = max(256, 2 * MOST_DOUBTS // (self.threads + 1))  # One thread settles them at the end.
+        if job.most_doubts:
+            self.doubts = <Doubt*>malloc(self.threads * job.most_doubts * sizeof(Doubt))
+            if not self.doubts:
+                raise MemoryError
+            for i in range(self.threads):
+                job.paces[i].doubts = self.doubts + i * job.most_doubts
+
+    def __dealloc__(self):
+        free(self.doubts)
 
     def scan(self, Py_ssize_t start, Py_ssize_t stop):
-        """Offer rows [start, stop), from a panel's start. Returns whether they were finite."""
+        """Offer rows [start, stop), from a panel's start; parts take whole panels. Returns whether all were finite."""
         cdef Job* job = &self.job
         cdef Py_ssize_t teams = self.threads // job.shares
         cdef Py_ssize_t largest = MAX_FILTERED // TILE_MULTIPLE * TILE_MULTIPLE
@@ -149,9 +262,18 @@ cdef class Search:
         return not job.damaged
 
     def finish(self, float[:, ::1] scores, int64_t[:, ::1] ids):
-        """Write each question's answers, best first; 0 and -1 for a zero query."""
+        """Write each question's answers, best first; 0 and -1 for a zero query. Returns as `scan` does."""
         self.job.scores, self.job.ids = &scores[0, 0], &ids[0, 0]
         run_crew(finish_piece, &self.job, ceil_div(self.job.questions, QUERIES_A_STEP), self.threads)
+        return not self.job.damaged
+
+
+cdef inline int any_of(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(count):
+        if values[j] != 0:
+            return True
+    return False
 
 
 cdef void prepare_piece(void* shared, Py_ssize_t piece, int worker) noexcept nogil:
@@ -163,23 +285,25 @@ cdef void prepare_piece(void* shared, Py_ssize_t piece, int worker) noexcept nog
         if job.multiply and query == 2:  # An upper bound for -a is a lower one for a.
             for j in range(job.dim):
                 unit[j] = -unit[j]
-        if not job.kernels.normalize(unit, job.dim):
+        if not (any_of(unit, job.dim) if job.dot else job.kernels.normalize(unit, job.dim)):
             job.coded[query].cutoff = INFINITY
-        elif job.panels:
-            job.kernels.encode_query(job.codes + query * job.code_bytes, job.coded + query, unit, job.dim, job.error)
+        elif job.code_bytes:
+            job.kernels.encode_query(job.codes + query * job.code_bytes, job.coded + query, unit, job.dim, job.limits)
 
 
-cdef inline double cosine(Job* job, Py_ssize_t query, Py_ssize_t row) noexcept nogil:
-    return job.kernels.cosine(job.matrix + row * job.dim, job.units + query * job.dim, job.dim)
+cdef inline double score(Job* job, const Part* part, Py_ssize_t query, Py_ssize_t row) noexcept nogil:
+    return job.score(part.matrix + row * job.dim, job.units + query * job.dim, job.dim)
 
 
-cdef inline bint offer(Job* job, uint64_t* heap, double score, Py_ssize_t row) noexcept nogil:
-    cdef uint64_t entry = entry_of(<float>score, row)
-    if isnan(score):
+cdef inline bint offer(Job* job, const Part* part, Entry* heap, float score, Py_ssize_t row) noexcept nogil:
+    cdef Entry entry = Entry(level_of(score), 0)
+    if not isfinite(score):
         job.damaged = True
-    elif entry > heap[0]:
-        replace_worst(heap, job.k, entry)
-        return True
+    elif entry.level >= heap[0].level:
+        entry.complement = ~<uint64_t>(part.ids[row] if part.ids else row)
+        if better(entry, heap[0]):
+            replace_worst(heap, job.k, entry)
+            return True
     return False
 
 
@@ -188,54 +312,191 @@ cdef void scan_piece(void* shared, Py_ssize_t piece, int worker) noexcept nogil:
     cdef Py_ssize_t chunks = ceil_div(job.questions, job.piece_questions)
     cdef Py_ssize_t first = piece % chunks * job.piece_questions, start = job.start + piece // chunks * job.piece_rows
     cdef Py_ssize_t count = min(job.piece_questions, job.questions - first)
-    cdef Py_ssize_t stop = min(job.stop, start + job.piece_rows)
-    cdef uint64_t* heaps = job.heaps + worker % job.shares * job.share_size + first * job.k
-    if job.multiply:
-        scan_products(job, heaps, start, stop)
-    elif job.panels:
-        scan_codes(job, heaps, first, count, start, stop)
-    else:
-        scan_floats(job, heaps, first, count, start, stop)
+    cdef Py_ssize_t stop = min(job.stop, start + job.piece_rows), low = 0, high = job.part_count, begin, end
+    cdef Entry* heaps = job.heaps + worker % job.shares * job.share_size + first * job.k
+    cdef const Part* part
+    while high - low > 1:
+        if job.parts[(low + high) // 2].start <= start:
+            low = (low + high) // 2
+        else:
+            high = (low + high) // 2
+    while low < job.part_count and job.parts[low].start < stop:
+        part = job.parts + low
+        begin, end = max(0, start - part.start) // PANEL_ROWS, ceil_div(min(part.rows, stop - part.start), PANEL_ROWS)
+        if job.multiply:
+            scan_products(job, part, heaps, begin, end)
+        elif job.queries > 1 or not part.panels:
+            scan_codes(job, part, heaps, first, count, begin, end)
+        elif job.coded[0].cutoff < INFINITY:
+            scan_alone(job, part, heaps, job.paces + worker, begin, end)
+        low += 1
 
 
-cdef void scan_floats(
-    Job* job, uint64_t* heaps, Py_ssize_t first, Py_ssize_t count, Py_ssize_t start, Py_ssize_t stop
+cdef inline uint64_t allowed_rows(const Part* part, Py_ssize_t panel) noexcept nogil:
+    cdef Py_ssize_t beyond = max(0, (panel + 1) * PANEL_ROWS - part.rows)
+    return (part.mask[panel] if part.mask else ~0ULL) & ~0ULL >> beyond
+
+
+cdef inline bint at_most(uint64_t bits, int count) noexcept nogil:
+    cdef int _
+    for _ in range(count):
+        bits &= bits - 1
+    return not bits
+
+
+cdef inline void fetch_row(Job* job, const Part* part, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range(ceil_div(job.dim + 15, 16)):
+        fv_prefetch(part.matrix + row * job.dim + 16 * line)
+
+
+cdef inline void score_rows(
+    Job* job, const Part* part, Entry* heaps, Py_ssize_t first, Py_ssize_t count, Py_ssize_t panel, uint64_t rows
 ) noexcept nogil:
     cdef Py_ssize_t row, i
-    for row in range(start, stop):
+    while rows:
+        row = panel * PANEL_ROWS + lowest_bit(rows)
+        rows &= rows - 1
         for i in range(count):
             if job.coded[first + i].cutoff < INFINITY:
-                offer(job, heaps + i * job.k, cosine(job, first + i, row), row)
+                offer(job, part, heaps + i * job.k, score(job, part, first + i, row), row)
 
 
-cdef inline void raise_cutoff(coded_query* query, const uint64_t* heap) noexcept nogil:
-    query.cutoff = <float>((score_of(heap[0]) - query.slack) / query.step)
+cdef inline void set_cutoff(coded_query* query, Entry worst) noexcept nogil:
+    query.cutoff = <float>((score_of(worst) - query.slack) / query.step)
 
 
 cdef void scan_codes(
-    Job* job, uint64_t* heaps, Py_ssize_t first, Py_ssize_t count, Py_ssize_t start, Py_ssize_t stop
+    Job* job, const Part* part, Entry* heaps, Py_ssize_t first, Py_ssize_t count, Py_ssize_t begin, Py_ssize_t end
 ) noexcept nogil:
     cdef coded_query coded[MAX_FILTERED]
     cdef uint16_t candidates[MAX_FILTERED * PANEL_ROWS]
-    cdef Py_ssize_t panel, i, found, query, row, line
+    cdef Py_ssize_t panel, i, found, query, row
+    cdef uint64_t allowed
     cdef const uint8_t* codes
     memcpy(coded, job.coded + first, count * sizeof(coded_query))
-    for query in range(count):
+    for query in range(count if part.panels else 0):
         if coded[query].cutoff < INFINITY:
-            raise_cutoff(coded + query, heaps + query * job.k)
-    for panel in range(start // PANEL_ROWS, ceil_div(stop, PANEL_ROWS)):
-        codes = job.panels + panel * search_panel_bytes(job.dim)
+            set_cutoff(coded + query, heaps[query * job.k])
+    for panel in range(begin, end):
+        allowed = allowed_rows(part, panel)
+        if not part.panels or at_most(allowed, 1):
+            score_rows(job, part, heaps, first, count, panel, allowed)
+            continue
+        codes = part.panels + panel * search_panel_bytes(job.dim)
         found = job.kernels.filter(
             candidates, codes, job.code_bytes // 4, job.codes + first * job.code_bytes, coded, count
         )
         if found < PANEL_ROWS:  # Scattered rows come from memory, so ask for them all before waiting for one.
             for i in range(found):
-                for line in range(ceil_div(job.dim, 16)):
-                    fv_prefetch(job.matrix + (panel * PANEL_ROWS + candidates[i] % PANEL_ROWS) * job.dim + 16 * line)
+                if allowed >> candidates[i] % PANEL_ROWS & 1:
+                    fetch_row(job, part, panel * PANEL_ROWS + candidates[i] % PANEL_ROWS)
         for i in range(found):
             query, row = candidates[i] // PANEL_ROWS, panel * PANEL_ROWS + candidates[i] % PANEL_ROWS
-            if row < stop and offer(job, heaps + query * job.k, cosine(job, first + query, row), row):
-                raise_cutoff(coded + query, heaps + query * job.k)
+            if allowed >> row % PANEL_ROWS & 1:
+                if offer(job, part, heaps + query * job.k, score(job, part, first + query, row), row):
+                    set_cutoff(coded + query, heaps[query * job.k])
+
+
+cdef void scan_alone(
+    Job* job, const Part* part, Entry* heap, Pace* pace, Py_ssize_t begin, Py_ssize_t end
+) noexcept nogil:
+    """A lone query. The rows that a panel leaves are fetched while the next is read, and scored after it."""
+    cdef Entry floor = Entry(0, 0)
+    cdef uint64_t left, rows, waiting = 0
+    cdef Py_ssize_t share, panel
+    for share in range(job.shares):
+        floor.level = max(floor.level, job.paces[share].level)
+    for panel in range(begin, end):
+        left = allowed_rows(part, panel)
+        floor.level = max(floor.level, heap[0].level)
+        if at_most(left, ROWS_SAVED):
+            pass
+        elif not (part.sketch and not pace.resting and sift(job, part, heap, pace, panel, floor, &left)):
+            left &= filter_alone(job, part, panel, floor)
+            pace.resting -= pace.resting > 0
+        rows = 0 if left == ~0ULL else left
+        while rows:
+            fetch_row(job, part, panel * PANEL_ROWS + lowest_bit(rows))
+            rows &= rows - 1
+        score_rows(job, part, heap, 0, 1, panel - 1, waiting)
+        waiting = left
+    score_rows(job, part, heap, 0, 1, end - 1, waiting)
+    pace.level = heap[0].level
+
+
+cdef inline uint64_t filter_alone(Job* job, const Part* part, Py_ssize_t panel, Entry floor) noexcept nogil:
+    cdef uint16_t candidates[PANEL_ROWS]
+    cdef coded_query coded = job.coded[0]
+    cdef const uint8_t* codes = part.panels + panel * search_panel_bytes(job.dim)
+    cdef uint64_t left = 0
+    cdef int i
+    set_cutoff(&coded, floor)
+    for i in range(job.kernels.filter(candidates, codes, job.code_bytes // 4, job.codes, &coded, 1)):
+        left |= 1ULL << candidates[i]
+    return left
+
+
+cdef inline bint sift(
+    Job* job, const Part* part, Entry* heap, Pace* pace, Py_ssize_t panel, Entry floor, uint64_t* left
+) noexcept nogil:
+    """Narrow `left` by the sketch, and return whether it kept pace.
+
+    The bound is far wider than the usual error. A row that reaches the floor only by that margin is put off, since
+    the floor will have risen past most such rows by the end.
+    """
+    cdef float keys[PANEL_ROWS]
+    cdef coded_query coded = part.sketch_coded
+    cdef const uint8_t* codes = part.sketch + panel * sketch_panel_bytes(job.dim)
+    cdef int row
+    set_cutoff(&coded, floor)
+    left[0] &= job.kernels.sift(keys, codes, sketch_words(job.dim), part.sketch_codes, &coded)
+    cdef uint64_t rows = left[0]
+    if not keeps_pace(pace, rows):
+        return False
+    if pace.doubted + PANEL_ROWS > job.most_doubts:
+        settle(job, heap, pace, score_of(floor), job.most_doubts * 3 // 4)
+    while rows:
+        row = lowest_bit(rows)
+        rows &= rows - 1
+        if keys[row] - (<const float*>codes)[PANEL_ROWS + row] * coded.weight < coded.cutoff:
+            pace.doubts[pace.doubted] = Doubt(keys[row] * coded.step + coded.slack, part, panel * PANEL_ROWS + row)
+            pace.doubted += 1
+            left[0] ^= 1ULL << row
+    return True
+
+
+cdef void settle(Job* job, Entry* heap, Pace* pace, float floor, Py_ssize_t keep) noexcept nogil:
+    """Drop the doubts below the floor, then score the latest others until only `keep` are left."""
+    cdef Py_ssize_t i, count = 0
+    cdef Doubt* doubts = pace.doubts
+    for i in range(pace.doubted):
+        doubts[count] = doubts[i]
+        count += doubts[i].bound >= floor
+    for i in range(keep, count + FETCHED_AHEAD if count > keep else 0):
+        if i < count:
+            fetch_row(job, doubts[i].part, doubts[i].row)
+        if i - FETCHED_AHEAD >= keep:
+            score_doubt(job, heap, doubts[i - FETCHED_AHEAD])
+    pace.doubted = min(count, keep)
+
+
+cdef inline void score_doubt(Job* job, Entry* heap, Doubt doubt) noexcept nogil:
+    offer(job, doubt.part, heap, score(job, doubt.part, 0, doubt.row), doubt.row)
+
+
+cdef inline bint keeps_pace(Pace* pace, uint64_t left) noexcept nogil:
+    """Count the rows that the sketch has left of a panel. If they are too many, start a rest."""
+    pace.debt -= ROWS_SAVED
+    while left:
+        pace.debt += 1
+        left &= left - 1
+    if pace.debt <= 0:
+        pace.debt, pace.rest = 0, pace.rest * 7 // 8
+    elif pace.debt > DEBT_LIMIT:
+        pace.debt, pace.rest = DEBT_LIMIT // 2, min(2 * pace.rest + 1, <Py_ssize_t>LONGEST_REST)
+        pace.resting = pace.rest
+    return not pace.resting
 
 
 cdef inline double product(const double* cosines) noexcept nogil:
@@ -243,15 +504,16 @@ cdef inline double product(const double* cosines) noexcept nogil:
     return (1 + cosines[0]) / 2 * (1 + cosines[1]) / 2 / (max(0.0, 1 - cosines[2]) / 2 + MUL_EPSILON)
 
 
-cdef void scan_products(Job* job, uint64_t* heap, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef void scan_products(Job* job, const Part* part, Entry* heap, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
+    """3CosMul over a part that has no mask."""
     cdef float keys[3][PANEL_ROWS]
     cdef double cosines[3]
     cdef Py_ssize_t row, i
     cdef const uint8_t* codes
-    for row in range(start, stop):
-        if job.panels:
+    for row in range(begin * PANEL_ROWS, min(part.rows, end * PANEL_ROWS)):
+        if part.panels:
             if row % PANEL_ROWS == 0:
-                codes = job.panels + row // PANEL_ROWS * search_panel_bytes(job.dim)
+                codes = part.panels + row // PANEL_ROWS * search_panel_bytes(job.dim)
                 for i in range(3):
                     job.kernels.keys(keys[i], codes, job.code_bytes // 4, job.codes + i * job.code_bytes, job.coded + i)
             for i in range(3):
@@ -259,21 +521,23 @@ cdef void scan_products(Job* job, uint64_t* heap, Py_ssize_t start, Py_ssize_t s
             if product(cosines) < score_of(heap[0]):
                 continue
         for i in range(3):
-            cosines[i] = cosine(job, i, row)
-        offer(job, heap, product(cosines), row)
+            cosines[i] = score(job, part, i, row)
+        offer(job, part, heap, product(cosines), row)
 
 
 cdef void finish_piece(void* shared, Py_ssize_t piece, int worker) noexcept nogil:
     cdef Job* job = <Job*>shared
     cdef Py_ssize_t question, share, i
-    cdef uint64_t* heap
+    cdef Entry* heap
     for question in range(piece * QUERIES_A_STEP, min(job.questions, (piece + 1) * QUERIES_A_STEP)):
         heap = job.heaps + question * job.k
         for share in range(1, job.shares):
             for i in range(share * job.share_size, share * job.share_size + job.k):
-                if heap[i] > heap[0]:
+                if better(heap[i], heap[0]):
                     replace_worst(heap, job.k, heap[i])
+        for share in range(job.shares if job.most_doubts else 0):
+            settle(job, heap, job.paces + share, score_of(heap[0]), 0)
         for i in reversed(range(job.k)):
-            job.scores[question * job.k + i] = score_of(heap[0]) if heap[0] else 0
-            job.ids[question * job.k + i] = row_of(heap[0]) if heap[0] else -1
+            job.scores[question * job.k + i] = score_of(heap[0]) if heap[0].level else 0
+            job.ids[question * job.k + i] = <int64_t>~heap[0].complement
             replace_worst(heap, i, heap[i])

@@ -11,6 +11,12 @@ FV_INLINE vi vi_set(int32_t x) { return _mm256_set1_epi32(x); }
 FV_INLINE vb vb_codes(const uint8_t *from) { return _mm256_loadu_si256((const __m256i *)from); }
 FV_INLINE vb vb_query(const int8_t *from) { return vi_set(search_word(from)); }
 
+FV_INLINE void vb_halves(const uint8_t *from, vb *low, vb *high) {
+    const vb bytes = vb_codes(from), mask = _mm256_set1_epi8(15);
+    *low = _mm256_and_si256(bytes, mask);
+    *high = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), mask);
+}
+
 FV_INLINE vi vi_add_pairs(vi sums, __m256i pairs) {
     return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
 }

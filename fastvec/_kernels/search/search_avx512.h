@@ -11,6 +11,12 @@ FV_INLINE vi vi_set(int32_t x) { return _mm512_set1_epi32(x); }
 FV_INLINE vb vb_codes(const uint8_t *from) { return _mm512_loadu_si512(from); }
 FV_INLINE vb vb_query(const int8_t *from) { return vi_set(search_word(from)); }
 
+FV_INLINE void vb_halves(const uint8_t *from, vb *low, vb *high) {
+    const vb bytes = vb_codes(from), mask = _mm512_set1_epi8(15);
+    *low = _mm512_and_si512(bytes, mask);
+    *high = _mm512_and_si512(_mm512_srli_epi16(bytes, 4), mask);
+}
+
 #if VB_NARROW
 FV_INLINE vi vi_add_pairs(vi sums, __m512i pairs) {
     return _mm512_add_epi32(sums, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));

@@ -16,6 +16,10 @@
 #define ENCODED_AT_ONCE 256
 /* Keys, cutoffs and scores each carry a few float roundings of values below 4. */
 #define ROUNDING_ALLOWANCE 1e-5
+/* Dot products come in any size. These floors keep scales and steps normal numbers, and cover a score's last bit. */
+#define SMALLEST_PEAK 1e-20
+#define SMALLEST_STEP 1e-100
+#define SMALLEST_SCORE 2e-45
 
 /* In doubles, where the square of any float neither overflows nor vanishes. */
 FV_INLINE double sum_squares(const float *row, size_t dim, const double *query, double *dot) {
@@ -41,6 +45,12 @@ static double cosine(const float *row, const double *query, size_t dim) {
     double dot;
     const double square = sum_squares(row, dim, query, &dot);
     return square == 0 ? 0 : dot / sqrt(square);
+}
+
+static double dot_product(const float *row, const double *query, size_t dim) {
+    double dot;
+    sum_squares(row, dim, query, &dot);
+    return dot;
 }
 
 FV_INLINE double larger(double a, double b) { return a > b ? a : b; }
@@ -88,21 +98,19 @@ FV_INLINE double encode_row(uint8_t *column, const float *row, int dim, double g
     return square;
 }
 
-static double encode_panel(uint8_t *panel, const float *rows, int count, int dim) {
-    float scales[PANEL_ROWS] = {0};
-    double worst = 0;
-    memset(panel, 128, search_panel_bytes(dim));
-    for (int r = 0; r < count; r++) {
+static int encode_panel(uint8_t *panel, const float *rows, int first, int stop, int dim, int dot, code_limits *limits) {
+    if (first == 0) memset(panel, 0, search_panel_bytes(dim));
+    for (int r = first; r < stop; r++) {
         const float *row = rows + (size_t)r * dim;
-        const double square = sum_squares(row, dim, NULL, NULL);
-        if (!isfinite(square)) return INFINITY;
-        if (square == 0) continue;
-        const double gain = 127.0 / largest_size(row, dim);
-        scales[r] = (float)(1 / (gain * sqrt(square)));
-        worst = larger(worst, encode_row(panel + GROUP_BYTES + 4 * r, row, dim, gain));
+        const double length = sqrt(sum_squares(row, dim, NULL, NULL)), peak = largest_size(row, dim);
+        if (!isfinite(length) || (dot && peak > MAX_DOT_VALUE)) return 0;
+        const double gain = 127 / (dot || peak == 0 ? larger(peak, SMALLEST_PEAK) : peak);
+        const double error = sqrt(encode_row(panel + GROUP_BYTES + 4 * r, row, dim, gain));
+        ((float *)panel)[r] = length == 0 ? 0 : (float)(1 / (dot ? gain : gain * length));
+        limits->error = larger(limits->error, error * (1 + ROUNDING_ALLOWANCE));
+        if (dot) limits->length = larger(limits->length, gain * length + 1);
     }
-    memcpy(panel, scales, sizeof scales);
-    return sqrt(worst) * (1 + ROUNDING_ALLOWANCE);
+    return 1;
 }
 
 /* Narrow sums add dimensions j, j + 1, j + 4 and j + 5. With codes up to 255 they fit 16 bits if the positive query
@@ -124,8 +132,8 @@ static double query_step(const double *query, int dim) {
     return peak / 126;
 }
 
-static void encode_query(int8_t *codes, coded_query *coded, const double *query, int dim, double error) {
-    const double step = query_step(query, dim), gain = 1 / step;
+static void encode_query(int8_t *codes, coded_query *coded, const double *query, int dim, code_limits limits) {
+    const double step = larger(query_step(query, dim), SMALLEST_STEP), gain = 1 / step;
     double residue = 0;
     int32_t sum = 0, square = 0;
     memset(codes, 0, 4 * (size_t)search_groups(dim));
@@ -138,8 +146,9 @@ static void encode_query(int8_t *codes, coded_query *coded, const double *query,
         residue += rest * rest;
     }
     coded->step = step;
-    coded->slack = sqrt(residue) + ROUNDING_ALLOWANCE;
-    coded->bias = (int32_t)ceil(error * sqrt(square)) - VB_OFFSET * sum;
+    const double lost = sqrt(residue), size = sqrt(square), lost_steps = lost * gain + ROUNDING_ALLOWANCE * size;
+    coded->slack = limits.length ? SMALLEST_SCORE : lost + ROUNDING_ALLOWANCE;
+    coded->bias = (int32_t)ceil(limits.error * size + limits.length * lost_steps) - VB_OFFSET * sum;
 }
 
 /* The keys of `vectors` vectors of rows for `queries` queries, in registers. `rows` points at the first scale. */
@@ -175,16 +184,6 @@ FV_INLINE void tile_keys(vf *keys, const uint8_t *rows, int groups, const int8_t
         const float *scales = (const float *)rows + VF_LANES * (i % vectors);
         keys[i] = vf_mul(vi_to_float(sums[i]), vf_load(scales));
     }
-}
-
-FV_INLINE int lowest_bit(uint64_t bits) {
-#ifdef _MSC_VER
-    unsigned long index;
-    _BitScanForward64(&index, bits);
-    return (int)index;
-#else
-    return __builtin_ctzll(bits);
-#endif
 }
 
 /* Appends the candidates of one panel for `queries` queries, starting with query `first`. */
@@ -233,4 +232,8 @@ static void keys(float *out, const uint8_t *panel, int groups, const int8_t *cod
     }
 }
 
-const search_kernels FV_TABLE(search) = {cosine, normalize, encode_panel, encode_query, filter, keys};
+#include "search_sketch.h"
+
+const search_kernels FV_TABLE(search) = {
+    cosine, dot_product, normalize, encode_panel, encode_query, filter, keys, sketch_panel, sketch_query, sift,
+};

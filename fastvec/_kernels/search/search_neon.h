@@ -11,6 +11,12 @@ FV_INLINE vi vi_set(int32_t x) { return vdupq_n_s32(x); }
 FV_INLINE vb vb_codes(const uint8_t *from) { return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(128))); }
 FV_INLINE vb vb_query(const int8_t *from) { return vreinterpretq_s8_s32(vi_set(search_word(from))); }
 
+FV_INLINE void vb_halves(const uint8_t *from, vb *low, vb *high) {
+    const uint8x16_t bytes = vld1q_u8(from);
+    *low = vreinterpretq_s8_u8(vandq_u8(bytes, vdupq_n_u8(15)));
+    *high = vreinterpretq_s8_u8(vshrq_n_u8(bytes, 4));
+}
+
 #if VB_NARROW
 FV_INLINE vi vi_dot(vi sums, vb codes, vb query) {
     return vpadalq_s16(sums, vpaddq_s16(vmull_s8(vget_low_s8(codes), vget_low_s8(query)), vmull_high_s8(codes, query)));

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels import jit
+from fastvec._kernels.search import Part
 from fastvec._parallel import run_pieces
 
 TILE_ROWS = 256
@@ -68,18 +69,18 @@ def _scan_tile(
 
 
 class Search:
-    """As the native `Search`, but it has no use for codes. Each thread has its own heaps."""
+    """As the native `Search`, only for the cosines of one part, without codes. Each thread has its own heaps."""
 
     def __init__(
         self,
-        matrix: NDArray[np.float32],
-        codes: object,
+        parts: list[Part],
         queries: NDArray[np.float64],
         k: int,
         threads: int,
         multiply: bool,
+        dot: bool,
     ) -> None:
-        self._matrix, self._multiply, self._threads = matrix, multiply, threads
+        self._matrix, self._multiply, self._threads = parts[0][0], multiply, threads
         live = np.asarray(queries.any(axis=1))
         queries[live] /= np.abs(queries[live]).max(axis=1, keepdims=True)
         queries[live] /= np.linalg.norm(queries[live], axis=1, keepdims=True)
@@ -98,8 +99,9 @@ class Search:
         run_pieces(scan_tile, range(len(starts)), self._threads)
         return all(finite)
 
-    def finish(self, scores: NDArray[np.float32], ids: NDArray[np.int64]) -> None:
+    def finish(self, scores: NDArray[np.float32], ids: NDArray[np.int64]) -> bool:
         all_scores, all_ids = np.concatenate(self._scores, axis=1), np.concatenate(self._ids, axis=1)
         best = np.lexsort((all_ids, -all_scores))[:, : ids.shape[1]]
         scores[:] = np.where(self._live[:, None], np.take_along_axis(all_scores, best, 1), 0)
         ids[:] = np.where(self._live[:, None], np.take_along_axis(all_ids, best, 1), -1)
+        return True

@@ -24,6 +24,13 @@ FV_INLINE vb vb_codes(const uint8_t *from) {
     return (vb){(vs)(pairs & 255), (vs)(pairs >> 8)};
 }
 
+/* The low and the high four bits of each byte, from 0 to 15 whatever VB_OFFSET is. */
+FV_INLINE void vb_halves(const uint8_t *from, vb *low, vb *high) {
+    const vb bytes = vb_codes(from);
+    *low = (vb){bytes.even & 15, bytes.odd & 15};
+    *high = (vb){bytes.even >> 4, bytes.odd >> 4};
+}
+
 /* The same four values in every lane. */
 FV_INLINE vb vb_query(const int8_t *from) {
     const vus pairs = (vus)vi_set(search_word(from));
@@ -45,6 +52,10 @@ typedef struct { int16_t value[4 * VF_LANES]; } vb;
 FV_INLINE vi vi_set(int32_t x) { return (vi){{x, x, x, x}}; }
 FV_INLINE vb vb_codes(const uint8_t *from) { vb v; for (int i = 0; i < 16; i++) v.value[i] = from[i]; return v; }
 FV_INLINE vb vb_query(const int8_t *from) { vb v; for (int i = 0; i < 16; i++) v.value[i] = from[i % 4]; return v; }
+
+FV_INLINE void vb_halves(const uint8_t *from, vb *low, vb *high) {
+    for (int i = 0; i < 16; i++) low->value[i] = from[i] & 15, high->value[i] = from[i] >> 4;
+}
 
 FV_INLINE vi vi_dot(vi sums, vb codes, vb query) {
     for (int i = 0; i < 16; i++) sums.lane[i / 4] += codes.value[i] * query.value[i];

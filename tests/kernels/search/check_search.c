@@ -18,7 +18,7 @@ static double value(int i) {
     return kinds[i % 4];
 }
 
-static int check(int isa, int dim) {
+static int check(int isa, int dim, int dot) {
     static float rows[ROWS * MAX_DIM], panel_floats[PANEL_ROWS * (2 + MAX_DIM / 4)], keys[QUERIES][PANEL_ROWS];
     static double queries[QUERIES][MAX_DIM];
     static int8_t codes[QUERIES * (MAX_DIM + 3)];
@@ -29,23 +29,42 @@ static int check(int isa, int dim) {
     coded_query coded[QUERIES];
 
     for (int r = 0; r < ROWS; r++)
-        for (int j = 0; j < dim; j++) rows[r * dim + j] = r == 7 ? 0 : (float)(value(r) * pow(1e30, r % 3 - 1));
-    const double error = kernels->encode_panel(panel, rows, ROWS, dim);
-    REQUIRE(error <= 0.501 * sqrt(dim));
+        for (int j = 0; j < dim; j++) rows[r * dim + j] = r == 7 ? 0 : (float)(value(r) * pow(dot ? 1e14 : 1e30, r % 3 - 1));
+    code_limits limits = {0, 0};
+    REQUIRE(kernels->encode_panel(panel, rows, 0, 20, dim, dot, &limits));
+    REQUIRE(kernels->encode_panel(panel, rows, 20, ROWS, dim, dot, &limits));
+    REQUIRE(limits.error <= 0.501 * sqrt(dim));
+
+    static float frame[3 * MAX_DIM], sketch[PANEL_ROWS * (3 + MAX_DIM / 8)], sketch_keys[PANEL_ROWS];
+    static int8_t sketch_codes[MAX_DIM + 7];
+    for (int j = 0; j < dim; j++) {
+        frame[j] = (float)(0.1 * uniform() / sqrt(dim));
+        frame[dim + j] = (float)(1 + 0.3 * uniform());
+        frame[2 * dim + j] = 1 / frame[dim + j];
+    }
+    kernels->sketch_panel((uint8_t *)sketch, rows, ROWS, dim, dot, frame);
 
     int expected = 0;
     for (int q = 0; q < QUERIES; q++) {
         int8_t *own = codes + 4 * groups * q;
         for (int j = 0; j < dim; j++) queries[q][j] = value(q);
         REQUIRE(kernels->normalize(queries[q], dim));
-        kernels->encode_query(own, &coded[q], queries[q], dim, error);
+        kernels->encode_query(own, &coded[q], queries[q], dim, limits);
         kernels->keys(keys[q], panel, groups, own, &coded[q]);
+        coded_query lone = {0};
+        kernels->sketch_query(sketch_codes, &lone, queries[q], dim, frame);
+        const uint64_t left = kernels->sift(sketch_keys, (uint8_t *)sketch, sketch_words(dim), sketch_codes, &lone);
         for (int r = 0; r < ROWS; r++) {
-            double dot = 0, square = 0;
-            for (int j = 0; j < dim; j++) dot += rows[r * dim + j] * queries[q][j], square += pow(rows[r * dim + j], 2);
-            const double cosine = square ? dot / sqrt(square) : 0, bound = keys[q][r] * coded[q].step + coded[q].slack;
-            REQUIRE(fabs(kernels->cosine(rows + r * dim, queries[q], dim) - cosine) < 1e-12);
-            REQUIRE(bound >= cosine && bound < cosine + 0.06);
+            const float *row = rows + r * dim;
+            double product = 0, square = 0;
+            for (int j = 0; j < dim; j++) product += row[j] * queries[q][j], square += pow(row[j], 2);
+            const double score = dot || !square ? product : product / sqrt(square), size = dot ? sqrt(square) : 1;
+            const double bound = keys[q][r] * coded[q].step + coded[q].slack;
+            const double rough = sketch_keys[r] * lone.step + lone.slack;
+            REQUIRE(fabs((dot ? kernels->dot : kernels->cosine)(row, queries[q], dim) - score) <= 1e-12 * size);
+            REQUIRE(bound >= score && bound < score + 0.07 * size + 1e-30);
+            REQUIRE(rough >= score && rough < score + 0.3 * (size + 0.1));
+            REQUIRE((int)(left >> r & 1) == (sketch_keys[r] >= lone.cutoff));
         }
         coded[q].cutoff = keys[q][q];
         for (int r = 0; r < PANEL_ROWS; r++) expected += keys[q][r] >= coded[q].cutoff;
@@ -58,7 +77,7 @@ static int check(int isa, int dim) {
         keys[q][r] = -INFINITY; /* So that a repeat fails. */
     }
     rows[dim] = NAN;
-    REQUIRE(isinf(kernels->encode_panel(panel, rows, ROWS, dim)));
+    REQUIRE(!kernels->encode_panel(panel, rows, 0, ROWS, dim, dot, &limits));
     return 0;
 }
 
@@ -66,7 +85,7 @@ int main(void) {
     for (int isa = 0; isa < FV_ISA_COUNT; isa++) {
         if (!fv_cpu_has(isa)) continue;
         for (int dim = 1; dim <= MAX_DIM; dim += dim < 21 ? 1 : 35)
-            if (check(isa, dim)) return 1;
+            if (check(isa, dim, 0) || check(isa, dim, 1)) return 1;
         printf("search: set %d agrees\n", isa);
     }
     return 0;
