@@ -27,7 +27,8 @@ class TextEmbedder:
     def __init__(self, spelling: Spelling, matrix: NDArray[np.float32], extras: Extras) -> None:
         self._spelling, self._matrix, self._extras = spelling, matrix, extras
         self._readers: dict[str | None, RowReader] = {}
-        self._checks_left = _FRUITLESS_CHECKS if extras.tokenizer == "whitespace" else 0
+        self.usual: RowReader | None = None  # The reader without `tokenizer=`, once there is one.
+        self.checks_left = _FRUITLESS_CHECKS if extras.tokenizer == "whitespace" else 0
 
     def reader(self, name: str | None) -> RowReader:
         """Tokens are spelled by the rule where that is asked for, or the vectors' own tokenizer is not known."""
@@ -39,12 +40,11 @@ class TextEmbedder:
             self._readers[name] = mean_reader(
                 self._spelling, self._matrix, splitting, respells, extras.phrases, unseen, extras.subwords is not None
             )
+            self.usual = self._readers.get(None)
         return self._readers[name]
 
     def embed(self, texts: Any, tokenizer: Tokenizer | None, normalize: bool, threads: int) -> Embedded:
         """Each text's mean vector, and how many of its words had none. `threads` 0 is every CPU."""
-        if tokenizer is None and type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
-            return self._read(self._readers.get(None) or self.reader(None), texts, normalize, threads, True)
         batches: Iterator[list[Any]]
         if callable(tokenizer):
             reader, split = self.reader(None), partial(self._tokenized, resolve_tokenizer(tokenizer))
@@ -64,8 +64,8 @@ class TextEmbedder:
         means, missing, any_missing, finite = reader.means(texts, normalize, threads)
         if not finite:
             raise FormatError("the vectors hold NaN or infinity: their file is damaged, or their matrix was changed")
-        if any_missing and advise and self._checks_left > 0:
-            self._advise([texts[row] for row in np.flatnonzero(missing)[: self._checks_left]])
+        if any_missing and advise and self.checks_left > 0:
+            self._advise([texts[row] for row in np.flatnonzero(missing)[: self.checks_left]])
         return means, missing
 
     def _tokenized(self, tokenize: Callable[[str], list[str]], text: str | list[str]) -> list[str]:
@@ -88,4 +88,4 @@ class TextEmbedder:
                     )
                     warnings.warn(message, FastvecWarning, stacklevel=5)
                     return
-            self._checks_left -= 1
+            self.checks_left -= 1

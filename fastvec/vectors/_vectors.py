@@ -248,13 +248,18 @@ class Vectors:
 
         With `return_missing`, also the number of words in each text that had no vector. `normalize` gives length 1.
         """
-        embedded = (self._embedder or self._new_embedder()).embed(
+        embedder = self._embedder or self._new_embedder()
+        # A short text takes a microsecond or two, so that each call in Python counts.
+        usual = embedder.usual if tokenizer is threads is None and normalize is return_missing is False else None
+        if usual is not None and (means := usual.few_means(texts, embedder.checks_left > 0)) is not None:
+            return means
+        embedded = embedder.embed(
             texts,
             tokenizer,
-            normalize is not False and check_flag("normalize", normalize),
+            check_flag("normalize", normalize),
             0 if threads is None else check_int("threads", threads, 1, MAX_THREADS),
         )
-        return embedded if return_missing is not False and check_flag("return_missing", return_missing) else embedded[0]
+        return embedded if check_flag("return_missing", return_missing) else embedded[0]
 
     def _new_embedder(self) -> TextEmbedder:
         self._embedder = TextEmbedder(self._vocabulary.spelling, self._matrix, self._extras)

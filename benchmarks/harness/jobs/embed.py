@@ -8,7 +8,7 @@ import numpy as np
 from data import DEFAULT_FOLDER
 from harness.measure import Result, seconds
 
-SHORT_TEXTS, SHORT_WORDS = 10_000, 12
+SHORT_WORDS = 12
 
 
 def reviews() -> list[str]:
@@ -26,7 +26,7 @@ def embed(library: str, dim: int, work: str, threads: int = 1) -> Result:
     glove, texts = fastvec.load(DEFAULT_FOLDER / "vectors/glove.6B.50d.txt"), reviews()
     matrix = glove.matrix if dim == 50 else np.random.default_rng(0).standard_normal((len(glove), dim), np.float32)
     if work == "short":
-        texts = [" ".join(text.split()[:SHORT_WORDS]) for text in texts if len(text) > 200][:SHORT_TEXTS]
+        texts = [" ".join(text.split()[:SHORT_WORDS]) for text in texts if len(text.split()) >= SHORT_WORDS]
     elif work == "distinct":
         texts = [" ".join(f"{run},{i}x{k}" for k, run in enumerate(text.split())) for i, text in enumerate(texts[::8])]
 

@@ -1,12 +1,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 
-from fastvec._kernels.text.wordrows cimport WordRows
+from fastvec._kernels.text.wordrows cimport WordRows, wk_key
 
-
-cdef extern from "wordkeys.h" nogil:
-    ctypedef struct wk_key:
-        unsigned long long head
-        uint32_t tail, number
 
 cdef extern from "runs.h" nogil:
     enum: MAX_SUMMED_ROWS
@@ -17,7 +12,7 @@ cdef extern from "runs.h" nogil:
 cdef enum:
     ASK_PYTHON = 0  # What `resolve` returns for a run that it leaves to `resolve_slowly`.
     TOKEN_END = 0xFF  # A run that ends in this byte is a token from a list, which must not be split.
-    MAX_TABLE_SLOTS = 1 << 19  # Of 16 bytes, half of them in use.
+    MAX_TABLE_SLOTS = 1 << 19  # Of 16 bytes, up to three quarters of them in use.
     MAX_ARENA_WORDS = 5 << 20  # Of 4 bytes. A table that has more is emptied before the next window.
     MAX_KEY_WORDS = 1 << 20
 
@@ -33,7 +28,7 @@ cdef struct Worker:
     void* output  # What `read` was given.
     bint failed  # For want of memory, or with an exception in Python. What `resolve` then returns is not used.
     wk_key* slots
-    size_t slot_count, remembered
+    size_t slot_count, remembered, least_slots
     Arena keys, buffer
     uint32_t* edges
     uint32_t* values

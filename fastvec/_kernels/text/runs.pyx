@@ -30,6 +30,21 @@ cdef extern from "wordkeys.h" nogil:
 cdef extern from "runs.h" nogil:
     const runs_kernels* runs_for(int isa)
 
+cdef extern from *:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #endif
+    /* Random reads of a large table otherwise wait for the page tables too. */
+    static void fv_ask_for_huge_pages(void *start, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        if (size >= 1 << 22)
+            madvise((void *)(((uintptr_t)start + 4095) & ~(uintptr_t)4095), size - 4096, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    void fv_ask_for_huge_pages(void* start, size_t size) nogil
+
 cdef extern from "Python.h":
     uint32_t PyUnicode_READ(int width, const void* data, Py_ssize_t index) nogil
 
@@ -121,13 +136,13 @@ cdef inline size_t home(wk_key key, size_t slot_count) noexcept nogil:
 
 cdef bint make_room(Worker* worker, size_t runs) noexcept nogil:
     if (
-        2 * (worker.remembered + runs) > MAX_TABLE_SLOTS
+        4 * (worker.remembered + runs) > 3 * MAX_TABLE_SLOTS
         or worker.arena.used > MAX_ARENA_WORDS
         or worker.keys.used > MAX_KEY_WORDS
     ):
         forget(worker)
-    cdef size_t i, place, count = max(worker.slot_count, <size_t>2048)
-    while 2 * (worker.remembered + runs) > count:
+    cdef size_t i, place, count = max(worker.slot_count, worker.least_slots)
+    while 2 * (worker.remembered + runs) > count and count < MAX_TABLE_SLOTS:
         count *= 4
     if count == worker.slot_count:
         return True
@@ -135,6 +150,7 @@ cdef bint make_room(Worker* worker, size_t runs) noexcept nogil:
     if not slots:
         worker.failed = True
         return False
+    fv_ask_for_huge_pages(slots, count * sizeof(wk_key))
     for i in range(worker.slot_count):
         if worker.slots[i].number:
             place = home(worker.slots[i], count)
@@ -238,12 +254,18 @@ cdef void resolve_window(Job* job, Worker* worker, const uint8_t* text, size_t c
     cdef size_t i, waiting = look_up(worker, text, count)
     cdef uint32_t* entry
     cdef uint32_t* edge
-    cdef uint32_t value
+    cdef uint32_t value, start, stop
     cdef bint slow = False
     if <PyObject*>(<RunReader>job.reader).words != <PyObject*>None:
         for i in range(waiting):
             edge = worker.edges + 2 * worker.waiting[3 * i]
-            (<RunReader>job.reader).words.prefetch(text + edge[0], edge[1] - edge[0] - are_tokens)
+            start, stop = edge[0], edge[1] - are_tokens
+            (<RunReader>job.reader).words.prefetch(text + start, stop - start)
+            while start < stop and text[start] < c"0":  # Many new runs are known words with punctuation.
+                start += 1
+            while start < stop and text[stop - 1] < c"0":
+                stop -= 1
+            (<RunReader>job.reader).words.prefetch(text + start, stop - start)
     for i in range(waiting):
         entry = worker.waiting + 3 * i
         if entry[2] and not worker.failed:
@@ -273,6 +295,14 @@ cdef inline bint separates(uint8_t byte, uint32_t controls, bint are_tokens) noe
     if are_tokens:
         return byte == TOKEN_END
     return byte == 32 or (byte < 32 and controls >> byte & 1)
+
+
+cdef inline size_t runs_before(const uint32_t* edges, size_t low, size_t high, size_t place) noexcept nogil:
+    cdef size_t middle
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if edges[2 * middle] < place else (low, middle)
+    return low
 
 
 cdef void read_piece(void* shared, Py_ssize_t piece, int number) noexcept nogil:
@@ -310,9 +340,7 @@ cdef void read_piece(void* shared, Py_ssize_t piece, int number) noexcept nogil:
             return
         run = 0
         while index < last:
-            taken = run
-            while run < count and start + worker.edges[2 * run] < job.texts[index].end:
-                run += 1
+            taken, run = run, runs_before(worker.edges, run, count, job.texts[index].end - start)
             (<RunReader>job.reader).add(
                 worker, worker.values + taken, run - taken, text + start, worker.edges + 2 * taken
             )
@@ -390,6 +418,7 @@ cdef class RunReader:
                 tables.append(table)
                 job.workers[i] = &table.worker
                 table.worker.kernels, table.worker.output = runs_for(selected()), output
+                table.worker.least_slots = MAX_TABLE_SLOTS if pieces > 16 else 2048  # Much text would only grow it.
                 memset(table.worker.state, 0, self.state_bytes)
             if pieces == 1 and filled <= SHORT_BYTES:
                 read_piece(&job, 0, 0)

@@ -23,6 +23,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     BY_PYTHON, BY_WHITESPACE, BY_WORDS, BY_RULE
+    FEW_TEXTS = 64
     ONE_ROW = 1 << 30  # A value with this bit is a single row. Any other is the arena's place of its first item.
 
 SPLITTINGS = (None, "whitespace", "words", "auto")
@@ -175,21 +176,34 @@ cdef class RowReader(RunReader):
     ) noexcept nogil:
         cdef State* state = <State*>worker.state
         cdef const int32_t* items
-        cdef size_t i, k
+        cdef const float* matrix = &self.matrix[0, 0]
+        cdef const float* row
+        cdef size_t k, i = 0, dim = self.dim
+        cdef int waiting
         cdef bint plain = not self.joins and (<Output*>worker.output).means
-        for i in range(count):
+        while i < count:
+            if plain:  # Runs of one row each, which is nearly all of them.
+                waiting, k = state.waiting, i
+                while i < count and values[i] & ONE_ROW and waiting < MAX_SUMMED_ROWS - 1:
+                    row = matrix + (values[i] - ONE_ROW) * dim
+                    prefetch_row(row)
+                    state.rows[waiting] = row
+                    waiting += 1
+                    i += 1
+                k = min(<int64_t>(i - k), self.max_tokens - state.tokens)
+                state.tokens += k
+                state.waiting += k
+                if i == count or state.tokens == self.max_tokens:
+                    break
             if state.held and follows_line_end(text + edges[2 * i]):  # No phrase spans two lines.
                 take_item(self, worker, LINE_END)
-            if plain and values[i] & ONE_ROW and state.tokens < self.max_tokens:
-                state.tokens += 1
-                take_row(self, worker, &self.matrix[values[i] - ONE_ROW, 0])
-                continue
             if values[i] & ONE_ROW:
                 take_item(self, worker, values[i] - ONE_ROW)
             else:
                 items = <const int32_t*>worker.arena.words + values[i]
                 for k in range(<size_t>(items - 1)[0]):
                     take_item(self, worker, items[k])
+            i += 1
         flush(self, worker)  # The arena may move before the next call.
 
     cdef void finish(self, Worker* worker, Py_ssize_t index) noexcept nogil:
@@ -200,7 +214,8 @@ cdef class RowReader(RunReader):
         cdef int k
         take_item(self, worker, LINE_END)
         flush(self, worker)
-        output.counts[index] = state.missing if output.means else <int64_t>output.lists.used
+        if output.counts:
+            output.counts[index] = state.missing if output.means else <int64_t>output.lists.used
         if output.means:
             for k in range(self.dim):
                 squares += total[k] * total[k]
@@ -223,6 +238,21 @@ cdef class RowReader(RunReader):
         output.means, output.counts, output.normalize = <float*>data_of(means), <int64_t*>data_of(missing), normalize
         self.read(held, &output, threads)
         return means, missing, output.any_missing, not output.not_finite
+
+    def few_means(self, texts, bint all_found):
+        """The means of a short list of str at the least cost a call, or None where `means` has more to do or say."""
+        cdef Output output
+        if type(texts) is not list or len(<list>texts) > FEW_TEXTS:
+            return None
+        cdef list held = (<list>texts)[:]
+        for text in held:
+            if not isinstance(text, str):
+                return None
+        memset(&output, 0, sizeof(Output))
+        means = empty((len(held), self.dim), float32)
+        output.means = <float*>data_of(means)
+        self.read(held, &output, 0)
+        return None if output.not_finite or (all_found and output.any_missing) else means
 
     def lists(self, texts):
         """The items of all the texts in a row, and where each text's end. `ask` may give any items from -1 up."""
@@ -271,12 +301,15 @@ cdef inline void flush(RowReader reader, Worker* worker) noexcept nogil:
         state.waiting = 0
 
 
+cdef inline void prefetch_row(const float* row) noexcept nogil:
+    cdef int line
+    for line in range(4):
+        wk_prefetch(row + 16 * line)
+
+
 cdef inline void take_row(RowReader reader, Worker* worker, const float* row) noexcept nogil:
     cdef State* state = <State*>worker.state
-    wk_prefetch(row)
-    wk_prefetch(row + 16)
-    wk_prefetch(row + 32)
-    wk_prefetch(row + 48)
+    prefetch_row(row)
     state.rows[state.waiting] = row
     state.waiting += 1
     if state.waiting == MAX_SUMMED_ROWS:

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define FV_HIGH_BITS 0x8080808080808080ull
+
 /* `width` is the bytes of a character, or 0 where the data is UTF-8 already. */
 typedef struct {
     const void *data;
@@ -33,6 +35,10 @@ static inline uint8_t *fv_put_utf8(uint8_t *out, const fv_chars *chars) {
     const int width = chars->width;
     if (!width) return (uint8_t *)memcpy(out, data, (size_t)length) + length;
     for (Py_ssize_t i = 0; i < length; i++) {
+        uint64_t eight;
+        /* Most Latin text is ASCII with an accent here and there. */
+        while (width == 1 && i + 8 < length && (memcpy(&eight, (const char *)data + i, 8), !(eight & FV_HIGH_BITS)))
+            memcpy(out, &eight, 8), out += 8, i += 8;
         const uint32_t code = PyUnicode_READ(width, data, i);
         if (code < 0x80) {
             *out++ = (uint8_t)code;

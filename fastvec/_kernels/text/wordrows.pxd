@@ -1,5 +1,10 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+
+cdef extern from "wordkeys.h" nogil:
+    ctypedef struct wk_key:
+        uint64_t head
+        uint32_t tail, number
 
 cdef extern from "utf8.h":
     ctypedef struct fv_chars:
@@ -15,10 +20,8 @@ cdef extern from "utf8.h":
 cdef class WordRows:
     cdef object arrays
     cdef const uint8_t* text
-    cdef int64_t* starts
-    cdef uint32_t* slots
-    cdef size_t mask
-    cdef uint32_t row_bits
+    cdef wk_key* slots
+    cdef size_t slot_count
     cdef readonly Py_ssize_t size
     cdef readonly list beyond_ascii
     # The word's row, or -1. With `any_case`, that of its lower case will do, and then the first in any ASCII case.

@@ -1,18 +1,20 @@
 """A fixed vocabulary as a hash table that threads share.
 
-A word's hash ignores ASCII case, so one probe meets all its cases, in the order of their rows. A slot holds the row
-plus one, with bits of the hash above that. At 4 bytes a slot, it is built far sooner than a dict.
+A word's hash ignores ASCII case, so one probe meets all its cases, in the order of their rows. A word of up to 11 bytes
+lies in its slot, as in wordkeys.h, so that finding it reads one cache line. A longer one's slot says where it lies.
 """
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport uint64_t
 from libc.string cimport memchr, memset
 
 import numpy as np
 
 cdef extern from "wordkeys.h" nogil:
+    enum: WK_INLINE_BYTES
+    uint32_t WK_LONG
     uint64_t WK_HIGHS
+    uint64_t wk_hash(wk_key key)
     uint64_t wk_load(const uint8_t* bytes)
     uint64_t wk_between(uint64_t bytes, unsigned low, unsigned high)
     void wk_prefetch(const void* address)
@@ -31,15 +33,26 @@ cdef inline uint64_t lowered(uint64_t value) noexcept nogil:
     return value | wk_between(value, 65, 90) >> 2
 
 
-cdef inline uint64_t caseless_hash(const uint8_t* word, size_t length) noexcept nogil:
-    cdef uint64_t state = length * 0x9E3779B97F4A7C15ULL
-    cdef size_t start = 0
+cdef inline uint64_t describe(const uint8_t* word, size_t length, wk_key* key) noexcept nogil:
+    """Write the word's key, less a long word's place, and return its hash."""
+    cdef wk_key caseless
+    cdef size_t start = 8
+    key.head = eight(word, 0, length)
+    caseless.head = lowered(key.head)
+    if length <= WK_INLINE_BYTES:
+        key.tail = (<uint32_t>eight(word, 8, length) if length > 8 else 0) | <uint32_t>length << 24
+        caseless.tail = <uint32_t>lowered(key.tail)
+        return wk_hash(caseless)
+    caseless.tail = <uint32_t>length
     while start < length:
-        state = (state ^ lowered(eight(word, start, length))) * 0xBF58476D1CE4E5B9ULL
-        state ^= state >> 32
+        caseless.head = wk_hash(caseless) ^ lowered(eight(word, start, length))
         start += 8
-    state *= 0x94D049BB133111EBULL
-    return state ^ state >> 32
+    key.tail = WK_LONG | (wk_hash(caseless) >> 20 & 0xFFFFFF)
+    return wk_hash(caseless)
+
+
+cdef inline size_t home(uint64_t hashed, size_t slot_count) noexcept nogil:
+    return (hashed >> 32) * slot_count >> 32
 
 
 def pack_words(words):
@@ -69,61 +82,76 @@ cdef class WordRows:
     """From words as `pack_words` gives them. `beyond_ascii` lists the rows of those that are not plain ASCII."""
 
     def __init__(self, bytes packed not None, Py_ssize_t size):
-        if not 0 <= size < 2**31 - 1 or not packed.endswith(bytes(8)):
+        if not 0 <= size < 2**31 - 2 or not packed.endswith(bytes(8)):
             raise ValueError("the words are too many, or not padded")
-        cdef Py_ssize_t row, length, total = len(packed) - 8
-        cdef const uint8_t* text = packed
+        cdef Py_ssize_t row
+        cdef const uint8_t* word = packed
+        cdef const uint8_t* limit = word + len(packed) - 8
         cdef const uint8_t* end
-        cdef uint64_t hashes[AHEAD]
+        cdef wk_key keys[AHEAD]
+        cdef size_t places[AHEAD]
+        cdef size_t place, start, length, count = size * 7 // 4 + 2
         cdef uint64_t high
-        cdef size_t place
-        cdef int64_t[::1] starts = np.zeros(size + 1, np.int64)
-        cdef uint32_t[::1] slots = np.zeros(1 << int(size * 3 // 2 + 1).bit_length(), np.uint32)
-        self.arrays, self.beyond_ascii, self.size = (packed, starts, slots), [], size
-        self.text, self.starts, self.slots, self.mask = text, &starts[0], &slots[0], slots.shape[0] - 1
-        self.row_bits = (1 << int(size).bit_length()) - 1
+        cdef uint64_t[::1] memory = np.zeros(2 * count, np.uint64)  # NumPy asks for huge pages.
+        cdef wk_key* slots = <wk_key*>&memory[0]
+        self.arrays, self.beyond_ascii, self.size = (packed, memory), [], size
+        self.text, self.slots, self.slot_count = word, slots, count
         for row in range(size + AHEAD):
             if row >= AHEAD:
-                place = hashes[row % AHEAD] & self.mask
-                while slots[place]:
-                    place = (place + 1) & self.mask
-                slots[place] = (hashes[row % AHEAD] >> 32) & ~self.row_bits | (row - AHEAD + 1)
+                place = places[row % AHEAD]
+                while slots[place].number:
+                    place = place + 1 if place + 1 < count else 0
+                slots[place] = keys[row % AHEAD]
             if row < size:
-                end = <const uint8_t*>memchr(text + starts[row], 0xFF, total - starts[row])
+                end = <const uint8_t*>memchr(word, 0xFF, limit - word)
                 if not end:
                     raise ValueError("there are fewer words than were announced")
-                starts[row + 1] = end - text + 1
-                length, high = starts[row + 1] - 1 - starts[row], 0
-                hashes[row % AHEAD] = caseless_hash(text + starts[row], length)
-                wk_prefetch(&slots[hashes[row % AHEAD] & self.mask])
-                for place in range(0, <size_t>length, 8):
-                    high |= eight(text + starts[row], place, length)
+                length = end - word
+                places[row % AHEAD] = home(describe(word, length, &keys[row % AHEAD]), count)
+                wk_prefetch(slots + places[row % AHEAD])
+                high = keys[row % AHEAD].head | keys[row % AHEAD].tail
+                if length > WK_INLINE_BYTES:
+                    keys[row % AHEAD].head, high = word - self.text, 0
+                    for start in range(0, length, 8):
+                        high |= eight(word, start, length)
                 if high & WK_HIGHS:
                     self.beyond_ascii.append(row)
+                keys[row % AHEAD].number, word = row + 1, end + 1
 
     cdef void prefetch(self, const uint8_t* word, size_t length) noexcept nogil:
-        wk_prefetch(&self.slots[caseless_hash(word, length) & self.mask])
+        cdef wk_key key
+        wk_prefetch(self.slots + home(describe(word, length, &key), self.slot_count))
 
     cdef int32_t look_up(self, const uint8_t* word, size_t length, bint any_case) noexcept nogil:
-        cdef uint64_t state = caseless_hash(word, length), asked, stored, exact, lower, caseless
-        cdef uint32_t tag = (state >> 32) & ~self.row_bits, slot
-        cdef size_t start, place = state & self.mask
-        cdef int32_t row, best = -1
-        while self.slots[place]:
-            slot, place = self.slots[place], (place + 1) & self.mask
-            row = (slot & self.row_bits) - 1
-            if slot & ~self.row_bits != tag or <size_t>(self.starts[row + 1] - self.starts[row] - 1) != length:
+        cdef wk_key key
+        cdef const wk_key* slot
+        cdef const uint8_t* long_word
+        cdef uint64_t asked, stored, exact, lower, caseless  # The bits that differ, in each sense.
+        cdef size_t start, place = home(describe(word, length, &key), self.slot_count)
+        cdef int32_t best = -1
+        while self.slots[place].number:
+            slot, place = self.slots + place, place + 1 if place + 1 < self.slot_count else 0
+            if length <= WK_INLINE_BYTES:
+                exact = (key.head ^ slot.head) | (key.tail ^ slot.tail)
+                lower = (lowered(key.head) ^ slot.head) | (lowered(key.tail) ^ slot.tail)
+                caseless = (lowered(key.head) ^ lowered(slot.head)) | (lowered(key.tail) ^ lowered(slot.tail))
+            elif slot.tail == key.tail:
+                long_word, exact, lower, caseless = self.text + slot.head, 0, 0, 0
+                for start in range(0, length, 8):  # It ends at the first difference, so within the text.
+                    asked, stored = eight(word, start, length), eight(long_word, start, length)
+                    exact |= asked ^ stored
+                    lower |= lowered(asked) ^ stored
+                    caseless |= lowered(asked) ^ lowered(stored)
+                    if caseless:
+                        break
+                if caseless or long_word[length] != 0xFF:
+                    continue
+            else:
                 continue
-            exact = lower = caseless = 0  # The bits that differ, in each sense.
-            for start in range(0, length, 8):
-                asked, stored = eight(word, start, length), eight(self.text + self.starts[row], start, length)
-                exact |= asked ^ stored
-                lower |= lowered(asked) ^ stored
-                caseless |= lowered(asked) ^ lowered(stored)
             if not exact:
-                return row
+                return slot.number - 1
             if any_case and (not lower or (not caseless and best < 0)):
-                best = row
+                best = slot.number - 1
         return best
 
     def find(self, str word not None, bint any_case=False):

@@ -135,7 +135,7 @@ def test_text_that_never_repeats_keeps_the_table_bounded():
     means, missing = vectors.embed(texts, threads=1, return_missing=True)
     np.testing.assert_allclose(means, np.tile(vectors.matrix.mean(axis=0), (600, 1)), atol=1e-6)
     ((runs, size),) = vectors._embedder.reader(None).remembered()
-    assert set(missing) == {1000} and 0 < runs <= 262_144 and size < 60_000_000
+    assert set(missing) == {1000} and 0 < runs <= 393_216 and size < 60_000_000
 
 
 def test_many_callers_and_a_fork_get_the_same_answers():
