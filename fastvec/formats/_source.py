@@ -73,6 +73,11 @@ class Source:
         chunks = to_utf8(map(bytes, self.blocks()), self.file, encoding)
         return Source(OpenFile(_Chunks(chunks), self.name, self.file.inner_name))
 
+    def with_line_feeds(self) -> "Source":
+        """The rest of this source, with a line feed for each carriage return."""
+        chunks = (bytes(block).replace(b"\r", b"\n") for block in self.blocks())
+        return Source(OpenFile(_Chunks(chunks), self.name, self.file.inner_name))
+
 
 class _Chunks:
     def __init__(self, chunks: Iterator[bytes]) -> None:

@@ -31,12 +31,16 @@ def read_text(source: Source, format: str | None, limit: int | None, encoding: s
     first = layout.first_lines(source.data, source.at_end)
     if not first:
         raise FormatError(f"{source.name} is empty")
-    if len(first) == 1 and b"\r" in first[0]:
-        raise FormatError(f"{source.name}, line 1: {layout.diagnose(first[0][:1000] + bytes([13]), 1)}")
+    if len(first) == 1 and layout.ends_lines_with_cr(first[0]):
+        source = source.with_line_feeds()
+        source.fill()
+        first = layout.first_lines(source.data, source.at_end)
     table = find_table(first, source.name, format)
     announced, dim = (table.announced, table.dim) if table else _find_layout(source, first, format)
     if format is None and announced is None:
-        _warn_of_no_words(source, [table.split(row)[0] for row in first[table.skipped :]] if table else first)
+        _warn_of_no_words(
+            source, [table.split(row)[0] for row in first[table.skipped :]] if table else first, 2 if table else 5
+        )
     check_dim(source, dim)
     rows = Rows(source, dim, limit, encoding)
     spans = np.empty((_MAX_SPANS, 4), np.int64)
@@ -87,6 +91,11 @@ def _find_layout(source: Source, lines: list[bytes], format: str | None) -> tupl
     if format is None and (header := layout.agreeing_header(lines)):
         return header
     dim = layout.commonest_dim(lines[1:] if len(lines) > 1 and parse_header(lines[0]) else lines)
+    if dim == 0 and (odd := layout.first_odd_cell(lines[-1])):
+        raise FormatError(
+            f"{source.name}: in {lines[-1][:60].decode(errors='replace')!r}, {odd!r} is not a number; "
+            "keep one column of words, then only columns of plain numbers"
+        )
     if dim == 0:
         raise FormatError(
             f"{source.name}, line 1: expected a word and its numbers, and found "
@@ -95,8 +104,8 @@ def _find_layout(source: Source, lines: list[bytes], format: str | None) -> tupl
     return None, dim
 
 
-def _warn_of_no_words(source: Source, lines: list[bytes]) -> None:
-    if layout.lacks_words(lines):
+def _warn_of_no_words(source: Source, lines: list[bytes], least: int) -> None:
+    if layout.lacks_words(lines, least):
         warnings.warn(
             f"{source.name}: the first lines all start with a number, which is read as the word; for a matrix without "
             "words, use fastvec.Vectors(words, numpy.loadtxt(path)), and if these are words, pass format='glove'",

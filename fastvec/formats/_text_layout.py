@@ -71,10 +71,23 @@ def has_decimal_field(text: bytes) -> bool:
     return any(NUMBER.fullmatch(field) and re.search(rb"[eE]|\.\d", field) for field in fields(text)[1:])
 
 
-def lacks_words(lines: list[bytes]) -> bool:
-    """Whether so many lines all start with a fraction that they are more likely a bare matrix."""
+def lacks_words(lines: list[bytes], least: int) -> bool:
+    """Whether `least` or more lines all start with a number, mostly a fraction, as those of a bare matrix do."""
     starts = [line.split(None, 1)[0] for line in lines if line.strip()]
-    return len(starts) >= 5 and all(map(NUMBER.fullmatch, starts)) and 2 * sum(b"." in s for s in starts) > len(starts)
+    return (
+        len(starts) >= least and all(map(NUMBER.fullmatch, starts)) and 2 * sum(b"." in s for s in starts) > len(starts)
+    )
+
+
+def ends_lines_with_cr(line: bytes) -> bool:
+    """As Excel for the Mac may. A carriage return elsewhere is part of a word."""
+    return bool(re.search(rb"[\d\"\]][ \t,;]*\r", line))
+
+
+def first_odd_cell(line: bytes) -> str | None:
+    """In a row with commas or semicolons, the first cell after the word that is no number."""
+    cells = (cell.strip(b' "') for cell in re.split(rb"[,;]", line)[1:])
+    return next((cell[:40].decode(errors="replace") for cell in cells if cell and not NUMBER.fullmatch(cell)), None)
 
 
 def name_other_layout(lines: list[bytes]) -> str | None:
@@ -94,6 +107,9 @@ def diagnose(line: bytes, dim: int) -> str:
             return f"this looks like a header for {header[1]} dimensions, but the rows have {dim} values; correct it"
         if len(values) == dim - 1 and has_decimal_field(b"x " + fields(line)[0]):
             return f"expected a word and {dim} values, found {dim} numbers; if its word is blank, name or remove it"
+        if not all(map(NUMBER.fullmatch, values)) or not values:
+            cure = "remove the line if it is a title or a note, or else download or export the file again"
+            return f"expected {dim} values, found {len(values)}; {cure}"
         return f"expected {dim} values, found {len(values)}; the file may be cut short, so download or export it again"
     for value in values[-dim:]:
         shown = repr(value[:40].decode(errors="replace"))

@@ -42,15 +42,14 @@ def read_conll_documents(
     for option, column in (("tag_column", tag_column), ("token_column", token_column or 0)):
         if not -width <= column < width:
             raise FormatError(f"{name}, line {first}: {option} is {column}, but the columns are 0 to {width - 1}")
-    numbered = token_column != 0 and width > 2 and all(_ID.fullmatch(row[0]) for row in rows.values())
+    ids = [row[0] for row in rows.values()]
     if token_column is None:
-        numbered = (
-            numbered and tag_column % width != 1 and _counts_up(name, [[rows[n][0] for n, _ in s] for s in sentences])
-        )
-        token_column = int(numbered)
+        token_column = int(width > 2 and tag_column % width != 1 and _counts_up(name, ids))
+    numbered = token_column % width and all(map(_ID.fullmatch, ids))
     rows = {number: row for number, row in rows.items() if not numbered or row[0].isdigit()}
     tags = _tags(name, rows, tag_column)
     kept = [[[number for number, _ in sentence if number in rows] for sentence in document] for document in documents]
+    kept = [list(filter(None, document)) for document in kept]
     return [
         (
             [[rows[n][token_column] for n in lines] for lines in document],
@@ -113,14 +112,17 @@ def _columns(name: str, lines: Sentence) -> dict[int, list[str]]:
     return rows
 
 
-def _counts_up(name: str, sentences: list[list[str]]) -> bool:
-    """Whether a first column of numbers counts the tokens, in each sentence or through the file."""
-    numbers = [[int(cell) for cell in sentence if cell.isdigit()] for sentence in sentences]
-    steps = [after - before for sentence in numbers for before, after in pairwise(sentence)]
-    if 2 * steps.count(1) > len(steps) or all(sentence in ([0], [1]) for sentence in numbers):
-        return True
+def _counts_up(name: str, cells: list[str]) -> bool:
+    """Whether the first column counts the tokens, in each sentence or through the file."""
+    if 2 * (count := sum(bool(_ID.fullmatch(cell)) for cell in cells)) <= len(cells):
+        return False
+    if count == len(cells):
+        numbers = [int(cell) for cell in cells if cell.isdigit()]
+        steps = sum(after in (before + 1, 0, 1) for before, after in pairwise([0, *numbers]))
+        if 2 * steps > len(numbers):
+            return True
     warnings.warn(
-        f"{name}: column 0 holds only numbers, which are read as the tokens; name their column by token_column=",
+        f"{name}: column 0 is mostly numbers, which are read as the tokens; name their column by token_column=",
         FastvecWarning,
         stacklevel=4,
     )

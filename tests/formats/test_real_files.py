@@ -89,7 +89,7 @@ def test_rows_beyond_the_announced_number_are_read(load_bytes):
         (CLEAN.replace(" 2 ", " 1-2 "), "line 2: '1-2' is not a number"),
         ("1 2\na 0.1 abcd\n", "line 2: 'abcd' is not a number"),
         (CLEAN.replace("4.5", "4,5"), "line 3: '-4,5' has a comma"),
-        (CLEAN.replace("\n", "\r"), "line 1: a carriage return"),
+        (CLEAN.replace("1\n", "1\r"), "line 1: a carriage return"),
         (CLEAN.replace("cat", "\xe9t\xe9").encode("latin-1"), "line 2: .*encoding='latin-1'"),
         (binary([b"a", b"b", b"c"])[:-3], "byte 34: no whole row follows row 2 of the 3"),
         (binary([b"a" * 9, b"b", b"c"], rows=4), "byte 57: no whole row follows row 3 of the 4"),

@@ -12,6 +12,8 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 VALUES = np.array([[0.1, -0.2], [0.3, 0.4]], np.float32)
 LAYOUTS = [
+    "word,x,y\rcat,0.1,-0.2\rdog,0.3,0.4\r",
+    "2 2\rcat 0.1 -0.2\rdog 0.3 0.4\r",
     "word\t0\t1\ncat\t0.1\t-0.2\ndog\t0.3\t0.4\n",
     "\t0\t1\ncat\t0.1\t-0.2\ndog\t0.3\t0.4\n",
     "word 0 1\ncat 0.1 -0.2\ndog 0.3 0.4\n",
@@ -106,6 +108,8 @@ def test_odd_words_far_down_a_table_are_whole(load_bytes):
         ("cat 0,5\ndog 0,25\n", "decimal comma"),
         ("2 2\ncat 0,1 0,2\ndog 0,3 0,4\n", "decimal comma"),
         ("cat,0,1,-0,2\ndog,0,3,0,4\n", "decimal comma"),
+        ("cat,0.1,0.2,pet\ndog,0.3,0.4,pet\n", "'pet' is not a number"),
+        ("My vectors\ncat,0.1,0.2\ndog,0.3,0.4\n", "line 1: .*a title or a note"),
         ("a 1:0.5 9:0.25\n", "sparse rows"),
         ('{"cat": [0.1, 0.2]}', "JSON"),
         ("0,1,word\n0.1,0.2,cat\n0.3,0.4,dog\n", "last column"),
@@ -123,6 +127,11 @@ def test_odd_words_far_down_a_table_are_whole(load_bytes):
 def test_what_cannot_be_told_is_named(load_bytes, text, message):
     with pytest.raises(FormatError, match=message):
         load_bytes(text)
+
+
+def test_a_table_without_words_gives_a_warning(load_bytes):
+    with pytest.warns(FastvecWarning, match="without words"):
+        load_bytes("x,y,z\n0.1,0.2,0.3\n0.4,0.5,0.6\n")
 
 
 def test_a_first_line_that_may_be_either_gives_a_warning(load_bytes):

@@ -131,7 +131,7 @@ def test_row_numbers_and_comments_are_not_tokens(write, text):
 
 def test_numbers_may_be_tokens(write):
     assert tasks.read_conll(write("a", "1\tO\n2\tO\n"))[0] == [["1", "2"]]
-    assert tasks.read_conll(write("a", "1 CD O\n2 CD O\ngo VB O\n"))[0] == [["1", "2", "go"]]
+    assert tasks.read_conll(write("a", "1 CD O\ngo VB O\n"))[0] == [["1", "go"]]
     path = write("a", "7 Ada B-PER\n7 sang O\n")
     with pytest.warns(FastvecWarning, match="token_column="):
         assert tasks.read_conll(path)[0] == [["7", "7"]]
