@@ -254,18 +254,13 @@ cdef void resolve_window(Job* job, Worker* worker, const uint8_t* text, size_t c
     cdef size_t i, waiting = look_up(worker, text, count)
     cdef uint32_t* entry
     cdef uint32_t* edge
-    cdef uint32_t value, start, stop
+    cdef uint32_t value
     cdef bint slow = False
     if <PyObject*>(<RunReader>job.reader).words != <PyObject*>None:
         for i in range(waiting):
             edge = worker.edges + 2 * worker.waiting[3 * i]
-            start, stop = edge[0], edge[1] - are_tokens
-            (<RunReader>job.reader).words.prefetch(text + start, stop - start)
-            while start < stop and text[start] < c"0":  # Many new runs are known words with punctuation.
-                start += 1
-            while start < stop and text[stop - 1] < c"0":
-                stop -= 1
-            (<RunReader>job.reader).words.prefetch(text + start, stop - start)
+            if worker.waiting[3 * i + 2]:
+                (<RunReader>job.reader).words.prefetch(text + edge[0], edge[1] - edge[0] - are_tokens)
     for i in range(waiting):
         entry = worker.waiting + 3 * i
         if entry[2] and not worker.failed:

@@ -26,4 +26,5 @@ cdef class WordRows:
     cdef readonly list beyond_ascii
     # The word's row, or -1. With `any_case`, that of its lower case will do, and then the first in any ASCII case.
     cdef int32_t look_up(self, const uint8_t* word, size_t length, bint any_case) noexcept nogil
+    # Fetches the slots of a run and of the words between its punctuation, without waiting for them.
     cdef void prefetch(self, const uint8_t* word, size_t length) noexcept nogil

@@ -55,6 +55,13 @@ cdef inline size_t home(uint64_t hashed, size_t slot_count) noexcept nogil:
     return (hashed >> 32) * slot_count >> 32
 
 
+cdef inline void prefetch_slot(WordRows words, const uint8_t* word, size_t length) noexcept nogil:
+    cdef wk_key key
+    cdef const wk_key* slot = words.slots + home(describe(word, length, &key), words.slot_count)
+    wk_prefetch(slot)
+    wk_prefetch(slot + 3)
+
+
 def pack_words(words):
     """Each word in UTF-8 and the byte 0xFF, then 8 zeros. Lone surrogates pass."""
     cdef fv_chars chars
@@ -92,7 +99,7 @@ cdef class WordRows:
         cdef size_t places[AHEAD]
         cdef size_t place, start, length, count = size * 7 // 4 + 2
         cdef uint64_t high
-        cdef uint64_t[::1] memory = np.zeros(2 * count, np.uint64)  # NumPy asks for huge pages.
+        cdef uint64_t[::1] memory = np.zeros(2 * count + 6, np.uint64)  # NumPy asks for huge pages.
         cdef wk_key* slots = <wk_key*>&memory[0]
         self.arrays, self.beyond_ascii, self.size = (packed, memory), [], size
         self.text, self.slots, self.slot_count = word, slots, count
@@ -119,8 +126,15 @@ cdef class WordRows:
                 keys[row % AHEAD].number, word = row + 1, end + 1
 
     cdef void prefetch(self, const uint8_t* word, size_t length) noexcept nogil:
-        cdef wk_key key
-        wk_prefetch(self.slots + home(describe(word, length, &key), self.slot_count))
+        cdef size_t i, start = 0
+        prefetch_slot(self, word, length)
+        for i in range(min(length + 1, <size_t>32)):
+            if i == length or word[i] < c"0" or c"9" < word[i] < c"A":
+                if 0 < i - start < length:
+                    prefetch_slot(self, word + start, i - start)
+                    if i + 1 < length and word[i + 1] < c"0":
+                        prefetch_slot(self, word + start, i + 1 - start)
+                start = i + 1
 
     cdef int32_t look_up(self, const uint8_t* word, size_t length, bint any_case) noexcept nogil:
         cdef wk_key key
