@@ -8,7 +8,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from fastvec._kernels.text import WordRows, pack_words
 from fastvec.errors import FastvecWarning
@@ -109,9 +109,11 @@ class Spelling:
     @cached_property
     def _other_cases(self) -> dict[str, int]:
         """The first row for each lower case, with composed accents, of the words beyond ASCII that are not so."""
-        words = list(self.words) if 20 * len(self.rows.beyond_ascii) > len(self.words) else self.words
-        spelled = ((row, words[row]) for row in reversed(self.rows.beyond_ascii))
-        return {key: row for row, word in spelled if (key := unicodedata.normalize("NFC", word).lower()) != word}
+        rows = self.rows.beyond_ascii[::-1]
+        known = self.words[:] if 20 * len(rows) > len(self.words) else self.words  # Decoding all at once is quicker.
+        words = list(map(known.__getitem__, rows))
+        keys = map(str.lower, map(partial(unicodedata.normalize, "NFC"), words))
+        return {key: row for key, word, row in zip(keys, words, rows, strict=True) if key != word}
 
 
 def warn_of_merged_words(spelling: Spelling, words: Iterable[str]) -> None:

@@ -37,8 +37,9 @@ class TextEmbedder:
             splitting, respells = name or extras.tokenizer or "auto", name == "auto" or extras.tokenizer is None
             if splitting not in _NAMES:
                 raise OptionError(f"tokenizer must be {', '.join(map(repr, _NAMES))} or a function, not {splitting!r}")
+            composes = None if extras.subwords is None else unseen
             self._readers[name] = mean_reader(
-                self._spelling, self._matrix, splitting, respells, extras.phrases, unseen, extras.subwords is not None
+                self._spelling, self._matrix, splitting, respells, extras.phrases, composes
             )
             self.usual = self._readers.get(None)
         return self._readers[name]
