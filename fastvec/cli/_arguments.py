@@ -31,7 +31,7 @@ def renamed(**parameters: str) -> Iterator[None]:
     """Where a command has its own name for an option, as in `format="input_format"`, make messages use that."""
 
     def rename(message: object) -> str:
-        return re.sub(r"(?<!\S)(\w+)=", lambda found: parameters.get(found[1], found[1]) + "=", str(message))
+        return re.sub(r"(?<!\S)\w+(?==)|^\w+(?= must )", lambda found: parameters.get(found[0], found[0]), str(message))
 
     show = warnings.showwarning
     warnings.showwarning = lambda message, *rest, **more: show(rename(message), *rest, **more)
@@ -56,5 +56,5 @@ def load_vectors(
 def inside(path: StrPath, member: str | None) -> Any:
     """The path that --member chooses, for a reader that takes only a path."""
     if member is not None and not is_archive(path):
-        raise OptionError(f"member= picks a file inside an archive, which {path} is not")
+        raise OptionError(f"member= picks a file inside an archive, which {path or 'a text'} is not")
     return path if member is None else f"{path}/{member}"

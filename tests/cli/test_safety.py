@@ -142,6 +142,7 @@ def test_advice_names_a_flag_and_works_when_followed(cli, command, prefix):
         ("train text -o w.txt --temp-dir absent", "set --temp-dir to"),
         ("convert v.txt w.txt --input-format fasttext", "--input-format"),
         ("sentiment predict model all.zip --member t.csv", "cannot read model"),
+        ("convert v.txt w.txt --input-format nonsense", "--input-format must be"),
         ("info format=csv", "cannot read format=csv"),
         ("similar v.txt limit=3", "'limit=3' is not"),
     ],

@@ -138,7 +138,7 @@ def test_a_disk_that_takes_no_more_is_a_clear_error(text, encoded):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
-        with pytest.raises(FileError, match="temp_dir to a folder with free space") as caught:
+        with pytest.raises(FileError, match="temp_dir= to a folder with free space") as caught:
             encoded([text])
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

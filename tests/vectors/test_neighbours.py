@@ -132,7 +132,7 @@ def test_analogy_command(cli, file, royal, method):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("similar man kign", "did you mean 'king'"),
+        ("similar kign", "did you mean 'king'"),
         ("similar nothing", "is zero"),
         ("similar man --topn 0", "--topn"),
         ("analogy man king", "Missing argument"),

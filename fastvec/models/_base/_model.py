@@ -56,7 +56,7 @@ class Model(Trainable[Options]):
         given = {name: value for name, value in options.items() if value is not None or name == "max_vocab"}
         if fixed := [name for name in given if name not in _UPDATE_OPTIONS]:
             ours = OUR_NAMES.get(fixed[0])
-            cure = f"use {ours}" if ours in _UPDATE_OPTIONS else f"it takes {', '.join(_UPDATE_OPTIONS)}"
+            cure = f"use {ours}" if ours in _UPDATE_OPTIONS else f"it takes {'=, '.join(_UPDATE_OPTIONS)}="
             raise OptionError(f"update cannot set {fixed[0]!r}; {cure}")
         if self._lacks_tokenizer and "tokenizer" not in given:
             raise OptionError("this model's tokenizer was a function, which a file cannot hold; pass tokenizer= again")
