@@ -8,7 +8,7 @@ import pytest
 
 import fastvec
 from fastvec._parallel._team import Team
-from fastvec.models._base import _model
+from fastvec.models._base import _trainable
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_ranks_may_outnumber_the_blocks_or_the_lines(lines, tmp_path, monkeypatc
     options = {"dim": 5, "epochs": 2, "threads": 1, "min_count": 1}
     table, barrier = [None] * count, threading.Barrier(count, timeout=60)
     teams = [ThreadTeam(rank, table, barrier) for rank in range(count)]
-    monkeypatch.setattr(_model, "MpiTeam", teams.pop)
+    monkeypatch.setattr(_trainable, "MpiTeam", teams.pop)
     with ThreadPoolExecutor(count) as pool:
         runs = [pool.submit(fastvec.train, tmp_path / "text", "glove", distributed=True, **options) for _ in table]
     expected = fastvec.train(tmp_path / "text", "glove", **options)

@@ -145,7 +145,7 @@ def test_stanford_records_beyond_memory_add_up(stanford, as_dict):
         ({"records": []}, "no co-occurrences"),
         ({"records": [(1, 1, 1)], "vocabulary": b""}, "no words"),
         ({"records": [(1, 1, 1)], "vocabulary": b"a 1\nb\n"}, "line 2"),
-        ({"records": [(1, 1, 1)], "vocabulary": b"a 1\na 1\n"}, "occurs 2 times"),
+        ({"records": [(1, 1, 1)], "vocabulary": b"a 1\na 1\n"}, "listed twice"),
         ({"records": [(1, 1, 1)], "vocabulary": b"caf\xe9 1\n"}, "encoding="),
     ],
 )
