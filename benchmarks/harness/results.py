@@ -13,7 +13,7 @@ from fastvec._kernels import isa
 from harness.measure import Result
 
 VERSION = 1
-PACKAGES = ["fastvec", "numpy", "numba", "gensim", "faiss-cpu", "bicleaner-ai-glove", "mpich"]
+PACKAGES = ["fastvec", "numpy", "numba", "gensim", "faiss-cpu", "usearch", "bicleaner-ai-glove", "mpich"]
 
 
 def describe_machine() -> dict[str, Any]:

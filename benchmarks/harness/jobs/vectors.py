@@ -1,6 +1,7 @@
 """Loading, searching, scoring and debiasing, by fastvec and by its peers."""
 
 import json
+import os
 import subprocess
 import sys
 import warnings
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from data import DEFAULT_FOLDER
+from data import DEFAULT_FOLDER, spacy_vectors
 from harness import baselines
 from harness.measure import Result, measured, seconds
 
@@ -21,6 +22,7 @@ SETS = DEFAULT_FOLDER / "eval"
 TOP = 10
 BATCH = 1_000
 CHECKED = 50  # Queries that are also asked one at a time, and compared with float64 brute force.
+_PRODUCT_ROWS = 8_192
 
 FIRST_ANSWER = {
     "fastvec": "import fastvec; fastvec.load('{}.safetensors').most_similar('king')",
@@ -29,7 +31,7 @@ FIRST_ANSWER = {
 
 
 def prepare(dim: int, rows: int = 400_000) -> Result:
-    """Write a matrix with its words, queries and true neighbours, for the jobs below.
+    """Write a matrix with its words, for the jobs that open or debias it.
 
     50 dimensions is GloVe. 300 is the GoogleNews subset, grown to `rows` by sums of three of its rows plus noise.
     """
@@ -42,29 +44,45 @@ def prepare(dim: int, rows: int = 400_000) -> Result:
     for _ in range(3):
         grown += real.matrix[random.integers(len(real), size=extra)]
     matrix = np.concatenate([real.matrix, grown / 2])
-    queries = matrix[random.choice(rows, BATCH, replace=False)]
-    truth = baselines.search(baselines.unit_rows(matrix.astype(np.float64)), queries[:CHECKED].astype(np.float64), TOP)
     np.save(f"{dim}.npy", matrix)
-    np.savez(f"{dim}.npz", queries=queries, truth=truth)
     Path(f"{dim}.json").write_text(json.dumps([*real.words, *(f"word{i}" for i in range(extra))]))
     return {"rows": rows, "matrix_mb": matrix.nbytes / 1e6}
 
 
+def prepare_search(dim: int) -> Result:
+    """Write real rows, GloVe's for 50 dimensions and spaCy's for 300, with some as queries, and their answers."""
+    import fastvec
+
+    matrix = fastvec.load(GLOVE).matrix if dim == 50 else np.load(spacy_vectors())
+    queries = matrix[np.random.default_rng(0).choice(np.flatnonzero(matrix.any(axis=1)), BATCH, replace=False)]
+    truth = baselines.search(baselines.unit_rows(matrix.astype(np.float64)), queries[:CHECKED].astype(np.float64), TOP)
+    np.savez(f"search-{dim}.npz", matrix, queries, truth)
+    return {"rows": len(matrix), "matrix_mb": matrix.nbytes / 1e6}
+
+
+def search_data(dim: int) -> list[Any]:
+    return list(np.load(f"search-{dim}.npz").values())
+
+
+def recall(found: list[Any], truth: Any) -> float:
+    return float(np.mean([len(set(map(int, hits)) & set(truth[i % CHECKED])) / TOP for i, hits in enumerate(found)]))
+
+
 def search(library: str, dim: int, batch: bool = True) -> Result:
-    words, matrix = _prepared(dim)
-    queries, truth = (np.load(f"{dim}.npz")[name] for name in ("queries", "truth"))
-    ids = {word: i for i, word in enumerate(words)}
-    start_searching = _searcher(library, words, matrix)
+    matrix, queries, truth = search_data(dim)
+    directions = np.random.default_rng(0).standard_normal((30, dim), dtype=np.float32)
+    start_searching = _searcher(library, list(map(str, range(len(matrix)))), matrix)
     with measured() as result:
         search_one, search_many = start_searching()
-        found = [[ids.get(hit, hit) for hit in search_one(query)] for query in queries[:CHECKED]]
-        result["one_query_s"] = median(seconds(lambda query=query: search_one(query)) for query in queries[-100:])
+        found = [search_one(query) for query in queries[:CHECKED]] if library != "bare product" else []
+        for name, asked in {"one_query_s": queries[-100:], "direction_s": directions}.items():
+            result[name] = median(seconds(lambda query=query: search_one(query)) for query in asked)
         if batch:
             answers = []
-            result["batch_s"] = seconds(lambda: answers.append(search_many(queries)), repeats=3)
-            found += answers[0][:CHECKED].tolist()
-    recall = np.mean([len(set(hits) & set(truth[i % CHECKED])) / TOP for i, hits in enumerate(found)])
-    return result | {"recall": float(recall)}
+            repeats = 1 if library == "usearch" else 3  # It takes long enough to be steady.
+            result["batch_s"] = seconds(lambda: answers.append(search_many(queries)), repeats)
+            found += list(answers[0][:CHECKED]) if found else []
+    return result | ({"recall": recall(found, truth)} if found else {})
 
 
 def _searcher(library: str, words: list[str], matrix: Any) -> Callable[[], tuple[Any, Any]]:
@@ -92,6 +110,29 @@ def _searcher(library: str, words: list[str], matrix: Any) -> Callable[[], tuple
             index = faiss.IndexFlatIP(matrix.shape[1])
             index.add(baselines.unit_rows(matrix))
             return lambda query: index.search(query[None], TOP)[1][0], lambda queries: index.search(queries, TOP)[1]
+
+    elif library == "usearch":
+        from usearch.index import MetricKind
+        from usearch.index import search as exact_search
+
+        def start() -> tuple[Any, Any]:
+            unit, threads = baselines.unit_rows(matrix), len(os.sched_getaffinity(0))
+
+            def ask(queries: Any) -> Any:
+                return exact_search(unit, queries, TOP, MetricKind.IP, exact=True, threads=threads).keys
+
+            return ask, ask
+
+    elif library == "bare product":
+
+        def start() -> tuple[Any, Any]:
+            scores = np.zeros((_PRODUCT_ROWS, BATCH), np.float32)
+
+            def multiply(queries: Any) -> None:
+                for rows in np.split(matrix, range(_PRODUCT_ROWS, len(matrix), _PRODUCT_ROWS)):
+                    np.matmul(rows, queries.T, out=scores[: len(rows)])
+
+            return matrix.dot, multiply
 
     else:
 

@@ -17,27 +17,42 @@ HEADLINES = [
 
 def our_search(bench: Bench, dim: int) -> tuple[Result, Result]:
     """The matrix's size, and fastvec's search of it."""
-    return bench.job("vectors.prepare", dim=dim), bench.job("vectors.search", library="fastvec", dim=dim)
+    return bench.job("vectors.prepare_search", dim=dim), bench.job("vectors.search", library="fastvec", dim=dim)
+
+
+def peer_searches(bench: Bench, dim: int, names: tuple[str, ...]) -> dict[str, Result]:
+    return {
+        name: bench.peer("vectors.search", library=name, dim=dim, batch=name not in ("NumPy", "gensim"))
+        for name in names
+    }
+
+
+def search_row(table: Table, label: str, run: Result) -> None:
+    # A peer's added MB is a peak that counts temporary arrays, such as the unit rows that faiss is given to copy.
+    cells = {"one query, ms": 1e3 * run["one_query_s"], "random direction, ms": 1e3 * run.get("direction_s", math.nan)}
+    cells |= {"1,000 queries, seconds": run["batch_s"], "added MB": run["added_mb"], "recall": run["recall"]}
+    table.row(label, cells)
 
 
 def search(bench: Bench, table: Table, dim: int) -> None:
-    """Exact top 10 among 400,000 rows; recall is against float64 brute force"""
+    """Exact top 10 among GloVe's 400,000 × 50 or spaCy's 342,918 × 300 rows; recall is against float64 brute force"""
     matrix, ours = our_search(bench, dim)
-    peers = {
-        name: bench.peer("vectors.search", library=name, dim=dim, batch=name == "faiss")
-        for name in ("faiss", "NumPy", "gensim")
-    }
-    # A peer's added MB is a peak that counts temporary arrays, such as the unit rows that faiss is given to copy.
+    peers = peer_searches(bench, dim, ("faiss", "NumPy", "gensim", "bare product"))
     for name, run in ({"fastvec": ours} | peers).items():
-        cells = {"one query, ms": 1e3 * run["one_query_s"], "1,000 queries, seconds": run["batch_s"]}
-        table.row(name, cells | {"added MB": run["added_mb"], "recall": run["recall"]})
-    fastest_s = min(filter(is_measured, (run["one_query_s"] for run in peers.values())), default=math.nan)
-    one, batch = fastest_s / ours["one_query_s"], peers["faiss"]["batch_s"] / ours["batch_s"]
-    batch_goal = 5 if "vnni" in bench.results.machine["instruction_set"] else 2
-    table.goal("one query, times the fastest peer", one, "at least", 6)
-    table.goal("1,000 queries, times faiss", batch, "at least", batch_goal)
+        search_row(table, name, run)
+
+    def fastest(work: str, *names: str) -> float:
+        return min(filter(is_measured, (peers[name][work] for name in names)), default=math.nan)
+
+    machine = bench.results.machine
+    one = fastest("one_query_s", "faiss", "NumPy", "gensim") / ours["one_query_s"]
+    batch = fastest("batch_s", "faiss", "bare product") / ours["batch_s"]
+    one_goal = 6 if dim == 50 else 11 if "AMD" in machine["cpu"] else 7
+    batch_goal = 5 if "vnni" in machine["instruction_set"] else 2
+    table.goal("one query, times the fastest peer", one, "at least", one_goal)
+    table.goal("1,000 queries, times the faster of faiss and a bare product", batch, "at least", batch_goal)
     if dim == 300:
-        table.goal("memory added, % of the matrix", 100 * ours["added_mb"] / matrix["matrix_mb"], "at most", 35)
+        table.goal("memory added, % of the matrix", 100 * ours["added_mb"] / matrix["matrix_mb"], "at most", 40)
 
 
 def load(bench: Bench, table: Table) -> None:

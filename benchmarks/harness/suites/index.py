@@ -1,0 +1,36 @@
+"""`Index`, beside `Vectors` and the exact searches of its peers."""
+
+from harness.bench import Bench
+from harness.suites.vectors import peer_searches, search_row
+from harness.table import Headline, Table
+
+READS_CORPUS = False
+ADDED_ROWS = 1_000_000
+
+HEADLINES = [
+    Headline("index", "one query of an Index after many changes", "faiss", time="one query, ms", unit="ms"),
+]
+
+
+def search(bench: Bench, table: Table) -> None:
+    """Exact top 10 among the 300d rows, in an Index after as many changes as it has rows"""
+    bench.job("vectors.prepare_search", dim=300)
+    ours = bench.job("index.search", dim=300)
+    for label, side in {"fastvec": "index", "Vectors": "vectors"}.items():
+        figures = {name: ours[f"{side}_{name}"] for name in ("one_query_s", "batch_s", "added_mb", "recall")}
+        search_row(table, label, figures)
+    for name, run in peer_searches(bench, 300, ("faiss", "usearch", "bare product")).items():
+        search_row(table, name, run)
+    for label, work in {"one query": "one_query_s", "1,000 queries": "batch_s"}.items():
+        ratio = ours[f"index_{work}"] / ours[f"vectors_{work}"]
+        table.goal(f"{label}, time over that of Vectors", ratio, "at most", 1.2)
+
+
+def add(bench: Bench, table: Table) -> None:
+    """Adding a million rows of 256 dimensions in batches of 1,000; faiss neither checks, codes nor replaces them"""
+    ours = bench.job("index.add", library="fastvec", rows=ADDED_ROWS)
+    for name, run in {"fastvec": ours, "faiss": bench.peer("index.add", library="faiss", rows=ADDED_ROWS)}.items():
+        cells = {"rows a second": ADDED_ROWS / run["seconds"], "slowest batch, ms": 1e3 * run["slowest_batch_s"]}
+        table.row(name, cells | {f"one row {when}, µs": 1e6 * run[f"{when}_row_s"] for when in ("early", "late")})
+    table.goal("rows a second", ADDED_ROWS / ours["seconds"], "at least", 500_000)
+    table.goal("one row, last tenth over first", ours["late_row_s"] / ours["early_row_s"], "at most", 1.2)
