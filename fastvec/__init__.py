@@ -16,7 +16,7 @@ from fastvec.errors import (
 )
 
 if TYPE_CHECKING:
-    from fastvec import bias, datasets, debias, evaluate, plot, tasks
+    from fastvec import bias, compat, datasets, debias, evaluate, plot, tasks
     from fastvec.auditing import audit
     from fastvec.corpus import Cooccurrence, cooccurrence
     from fastvec.models import CBOW, GloVe, SkipGram, load_model, train
@@ -54,7 +54,7 @@ _HOMES = {
     **dict.fromkeys(["CBOW", "GloVe", "SkipGram", "load_model", "train"], "models"),
     **dict.fromkeys(["Index", "Vectors", "load"], "vectors"),
 }
-_SUBMODULES = ("bias", "datasets", "debias", "evaluate", "plot", "tasks")
+_SUBMODULES = ("bias", "compat", "datasets", "debias", "evaluate", "plot", "tasks")
 
 
 def __getattr__(name: str) -> Any:

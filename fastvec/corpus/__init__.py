@@ -16,6 +16,7 @@ from fastvec.corpus._cooccurrence import (
     split,
 )
 from fastvec.corpus._encode import LINE_END, EncodedCorpus, encode
+from fastvec.corpus._keyed import KeyedCorpus, KeyedIds
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._sources import Corpus

@@ -1,20 +1,25 @@
 """Text and token lists, cut into blocks of about one size for the native scan."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from fastvec._kernels.text import pack_tokens
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._kernels.text import TokenPacker, pack_rows
 from fastvec.errors import CorpusError
 
 BLOCK_BYTES = 1 << 18
 MAX_TOKEN_BYTES = 1 << 24
 _SLICE_TOKENS = 1 << 12
+_MOST_LISTED = 1 << 18
+_BLOCK_INTEGERS = 1 << 16
 _WHITESPACE = b" \n\t\r\f\v"
 
 
 class Block(NamedTuple):
-    """UTF-8 that ends in a separator: either text, or tokens as `pack_tokens` writes them."""
+    """UTF-8 that ends in a separator: either text, or tokens as `TokenPacker` writes them."""
 
     data: bytes
     packed: bool
@@ -57,40 +62,72 @@ def tokenized_lines(chunks: Iterable[bytes], tokenize: Callable[[str], list[str]
         held += chunk[cut:]
 
 
-def packed_blocks(sentences: Iterable[Iterable[Any]]) -> Iterator[Block]:
-    block = bytearray()
-    for sentence in sentences:
-        if type(sentence) is list and len(sentence) <= _SLICE_TOKENS:
-            _pack(sentence, block, ends_line=True)
-        else:
-            rest = iter(sentence)
-            while tokens := list(islice(rest, _SLICE_TOKENS)):
-                _pack(tokens, block, ends_line=False)
-                if len(block) >= BLOCK_BYTES:
-                    yield _drained(block)
-            _pack([], block, ends_line=True)
-        if len(block) >= BLOCK_BYTES:
-            yield _drained(block)
-    if block:
-        yield _drained(block)
+def packed_blocks(
+    sentences: Iterable[Any], packer: TokenPacker | None = None, stop: Callable[[Any], bool] = lambda _: False
+) -> Generator[Block, None, list[Any]]:
+    """Ends early at an item that is no list or tuple and for which `stop` is true, and returns a list of it."""
+    packer, remaining = packer or word_packer(), iter(sentences)
+    while (left := packer.fill(remaining, BLOCK_BYTES, _SLICE_TOKENS)) and not stop(left[0]):
+        for tokens in _slices(left[0]):
+            packer.add(tokens, False)
+            if packer.size >= BLOCK_BYTES:
+                yield Block(packer.take(), packed=True)
+        packer.add([], True)
+        if packer.size >= BLOCK_BYTES:
+            yield Block(packer.take(), packed=True)
+    if packer.size:
+        yield Block(packer.take(), packed=True)
+    return left
 
 
-def _drained(block: bytearray) -> Block:
-    data = bytes(block)
-    block.clear()
-    return Block(data, packed=True)
+def _slices(sentence: Any) -> Iterator[list[Any]]:
+    if hasattr(sentence, "tolist") and getattr(sentence, "ndim", None) == 1 and len(sentence) <= _MOST_LISTED:
+        sentence = sentence.tolist()  # Much faster than a scalar object for each element.
+    if type(sentence) is list and len(sentence) <= _SLICE_TOKENS:
+        yield sentence
+        return
+    rest = iter(sentence)
+    while tokens := list(islice(rest, _SLICE_TOKENS)):
+        yield tokens
 
 
-def _pack(tokens: list[Any], block: bytearray, ends_line: bool) -> None:
-    try:
-        pack_tokens(tokens, block, ends_line)
-    except TypeError:
-        token = next(token for token in tokens if not isinstance(token, str))
-        raise CorpusError(
-            f"tokens must be str, but the corpus has {token!r:.60}, of type {type(token).__name__}"
-        ) from None
-    except UnicodeEncodeError as cause:
-        raise not_unicode(cause) from None
+def integer_blocks(rows: NDArray[np.integer[Any]]) -> Iterator[Block]:
+    """A sentence for each row of a matrix whose type fits in an int64."""
+    width = max(1, rows.shape[1])
+    height = max(1, _BLOCK_INTEGERS // width)
+    for top in range(0, len(rows), height):
+        for left in range(0, width, _BLOCK_INTEGERS):
+            tile = np.ascontiguousarray(rows[top : top + height, left : left + _BLOCK_INTEGERS], np.int64)
+            if (lowest := int(tile.min(initial=0))) < -1:
+                raise _negative(lowest)
+            if data := pack_rows(tile, left + _BLOCK_INTEGERS >= width):
+                yield Block(data, packed=True)
+
+
+def word_packer() -> TokenPacker:
+    """A packer of str tokens and of integers, each of which is the word that spells it."""
+    return TokenPacker(_spell_or_refuse, False)
+
+
+def _spell_or_refuse(token: object) -> bytes:
+    if isinstance(token, str):
+        try:
+            return token.encode()
+        except UnicodeEncodeError as cause:
+            raise not_unicode(cause) from None
+    if type(token) is int or isinstance(token, np.integer):
+        if token < 0:
+            raise _negative(int(token))
+        return b"%d" % int(token)
+    is_float = isinstance(token, float | np.floating)
+    raise CorpusError(
+        f"tokens must be str or integers, but the corpus has {token!r:.60}, of type {type(token).__name__}"
+        + ("; convert ids to integers, with -1 for the missing ones" if is_float else "")
+    )
+
+
+def _negative(token: int) -> CorpusError:
+    return CorpusError(f"the corpus has the id {token}, but ids start at 0 and only -1 is padding; renumber them")
 
 
 def not_unicode(cause: UnicodeEncodeError) -> CorpusError:

@@ -31,7 +31,7 @@ class Draft:
         self.ids = ids
         self.words = words
         self.ends: list[int] = []
-        self.tokens = 0
+        self.tokens = self.lines = 0
         self.has_text = False  # Whether a named tokenizer split any of it.
 
     def end_segment(self, words: WordList, end: int) -> None:
@@ -72,5 +72,6 @@ def write_draft(draft: Draft, blocks: Iterable[Block], options: CorpusOptions, r
             fill_and_count(ids, places, inserted, counts)
             draft.ids.append(ids)
             report(len(ids) - int(counts[0]))
+            draft.lines += int(counts[0])
             counts[0] = 0
     draft.end_segment(WordList(*table.columns()), draft.ids.size // 4)

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,23 @@ import numpy as np
 from fastvec._io import StrPath, open_file
 from fastvec._parallel import Team
 from fastvec._text import resolve_tokenizer
-from fastvec.corpus._blocks import BLOCK_BYTES, Block, not_unicode, packed_blocks, text_blocks, tokenized_lines
+from fastvec.corpus._blocks import (
+    BLOCK_BYTES,
+    Block,
+    integer_blocks,
+    not_unicode,
+    packed_blocks,
+    text_blocks,
+    tokenized_lines,
+    word_packer,
+)
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._textfiles import TextFile, read_files, reading
 from fastvec.errors import CorpusError
 
-Corpus = StrPath | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Iterable[str]]
+Corpus = StrPath | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Iterable[str | int]]
 
-_KINDS = "a corpus is a path, a list of Path, or an iterable of lines of text or of token lists"
+_KINDS = "a corpus is a path, a list of Path, or an iterable of lines of text or of token lists, or a 2-D array of ids"
 
 
 def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator[Block, None, None]:
@@ -30,9 +39,15 @@ def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator
     if not iterable or isinstance(corpus, bytes | bytearray | Mapping):
         raise CorpusError(f"{_KINDS}, not {type(corpus).__name__}")
     if hasattr(corpus, "columns"):
-        raise CorpusError(f"{_KINDS}, not a table; pass its column of text")
+        raise CorpusError(f"{_KINDS}, not a table; pass its column of text, or table.to_numpy() for rows of ids")
     if isinstance(corpus, np.ndarray) and corpus.shape[1:] == (1,) and corpus.dtype.kind in "OUT":
         corpus = corpus[:, 0]  # A table's column of texts.
+    if isinstance(corpus, np.ndarray) and corpus.ndim == 2 and corpus.dtype.kind in "iu":
+        if hasattr(corpus, "mask"):
+            raise CorpusError("the corpus is a masked array; pass corpus.filled(-1)")
+        if corpus.dtype.kind == "i" or corpus.max(initial=0) < 2**63:
+            yield from integer_blocks(corpus[team.rank :: team.size])
+            return
     items: Iterator[Any] = iter(corpus)
     for first in items:
         if isinstance(first, os.PathLike):
@@ -47,10 +62,36 @@ def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator
                     "to read files, wrap each name in pathlib.Path"
                 )
             first = first.removeprefix("\N{BYTE ORDER MARK}")
-        share = islice(chain([first], items), team.rank, None, team.size)
-        for is_text, run in groupby(share, _is_text):
-            yield from _from_text(_line_chunks(run), options) if is_text else packed_blocks(run)  # noqa: B031
+        yield from _from_items(islice(chain([first], items), team.rank, None, team.size), options)
         return
+
+
+def _from_items(items: Iterator[Any], options: CorpusOptions) -> Iterator[Block]:
+    """Runs of lines of text, and runs of token lists."""
+    packer, waiting = word_packer(), list(islice(items, 1))
+
+    def lines(first: str) -> Iterator[str]:
+        packer.has_strings = True
+        yield first
+        for item in items:
+            if not isinstance(item, str):
+                waiting.append(item)
+                return
+            yield item
+
+    def blocks() -> Iterator[Block]:
+        while waiting:
+            if _is_text(item := waiting.pop()):
+                yield from _from_text(_line_chunks(lines(item)), options)
+            else:
+                waiting.extend((yield from packed_blocks(chain([item], items), packer, _is_text)))
+
+    for block in blocks():
+        if packer.has_strings and packer.has_integers:
+            raise CorpusError(
+                "the corpus mixes str and integer tokens, so 7 and '7' would merge; make them all one kind"
+            )
+        yield block
 
 
 def _from_text(chunks: Iterable[bytes], options: CorpusOptions) -> Iterator[Block]:

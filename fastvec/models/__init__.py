@@ -5,7 +5,16 @@ import sys
 from fastvec.models import _base, _glove, _word2vec
 from fastvec.models._api import create_model, load_model, train
 from fastvec.models._glove import GloVe
-from fastvec.models._word2vec import CBOW, SkipGram
+from fastvec.models._word2vec import (
+    CBOW,
+    BorrowedModel,
+    BorrowedTrainer,
+    Inputs,
+    Noise,
+    SkipGram,
+    Tree,
+    Word2VecOptions,
+)
 
 __all__ = ["CBOW", "GloVe", "SkipGram", "load_model", "train"]
 

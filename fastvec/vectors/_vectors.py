@@ -29,6 +29,7 @@ from fastvec.vectors import _neighbours
 from fastvec.vectors._compose import compose
 from fastvec.vectors._embed import TextEmbedder
 from fastvec.vectors._engine import Engine
+from fastvec.vectors._gensim import from_gensim, to_gensim
 from fastvec.vectors._neighbours import Among, Exclude, Term, Terms
 from fastvec.vectors._rows import unit_rows
 from fastvec.vectors._vocabulary import Vocabulary
@@ -268,6 +269,16 @@ class Vectors:
     def save(self, path: StrPath, format: str | None = None) -> None:
         """Write the vectors atomically, in the format that the suffix or `format` names."""
         write(Contents(self.words, self._matrix, self._counts, self._extras), path, format)
+
+    def to_gensim(self) -> Any:
+        """A copy as gensim's `KeyedVectors`, with the counts; with subwords, as its `FastTextKeyedVectors`."""
+        return to_gensim(Contents(self.words, self._matrix, self._counts, self._extras))
+
+    @classmethod
+    def from_gensim(cls, kv: Any) -> Vectors:
+        """A copy of gensim's `KeyedVectors`, or of a model's, with counts and subwords."""
+        contents = from_gensim(kv)
+        return cls._assemble(contents.words, contents.matrix, contents.counts, contents.extras)
 
 
 def check_vectors(vectors: object, name: str = "vectors") -> None:

@@ -18,6 +18,21 @@ def test_token_lists_have_no_known_tokenizer(model, lines):
     assert fastvec.train([*lists, lines[0]], model, **QUICK).tokenizer == "whitespace"
 
 
+@pytest.mark.parametrize("kind", [fastvec.SkipGram, fastvec.GloVe])
+def test_token_lists_leave_a_known_tokenizer_as_it_is(kind, lines):
+    lists, model = [line.split() for line in lines], kind(**QUICK).fit(lines)
+    assert model.update(lists).vectors.tokenizer == "whitespace"
+    assert kind(initial=model.vectors, **QUICK).fit(lists).vectors.tokenizer == "whitespace"
+
+
+@every_model
+@pytest.mark.parametrize("seed", range(8))
+def test_a_first_try_gives_vectors_and_a_warning(model, seed):
+    with pytest.warns(fastvec.FastvecWarning, match="far more text"):
+        vectors = fastvec.train([["cat", "say", "meow"], ["dog", "say", "woof"]], model, min_count=1, seed=seed)
+    assert len(vectors) == 5
+
+
 @every_model
 @pytest.mark.parametrize("min_count", [1, 5])
 def test_unsplit_sentences_get_advice_to_split_them(model, min_count):

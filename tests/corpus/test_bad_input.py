@@ -56,7 +56,7 @@ def test_a_binary_file_is_refused_even_with_lenient_decoding(tmp_path, encoded):
         (b"a.txt", "not bytes"),
         ([b"a b"], "text mode"),
         (["a", float("nan")], "nan, of type float"),
-        ([["a", 7]], "7, of type int"),
+        ([["a", 7]], "mixes str and integer"),
         ([["a\udc80"]], "surrogate"),
         (["a\udc80"], "surrogate"),
         ([__file__], "wrap each name in pathlib.Path"),

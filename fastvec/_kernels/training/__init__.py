@@ -4,4 +4,13 @@ from fastvec._kernels.training.merge import apply_changes, collect_changes, merg
 from fastvec._kernels.training.pairs import Tally, index_places
 from fastvec._kernels.training.tables import alias_table, huffman_links
 from fastvec._kernels.training.tiles import deal, split_strips
-from fastvec._kernels.training.word2vec_plan import Plan, Weights
+from fastvec._kernels.training.word2vec_plan import (
+    HIERARCHICAL,
+    MEAN_OF_ROWS,
+    MEAN_OF_WORDS,
+    NEGATIVE,
+    NEGATIVE_AND_HIERARCHICAL,
+    SUM_OF_ROWS,
+    Plan,
+    Weights,
+)

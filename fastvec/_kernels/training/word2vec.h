@@ -51,8 +51,10 @@ typedef struct {
                     float rate, float *scores, loss_sum *loss);
     /* mean = origin = the mean of m rows. */
     void (*average)(float *mean, float *origin, float *const *rows, int m, int dim);
-    /* Adds all of mean - origin to each of m rows. */
-    void (*spread)(const float *mean, const float *origin, float *const *rows, int m, int dim);
+    /* mean = origin = the sum of m rows, each times its weight. */
+    void (*blend)(float *mean, float *origin, float *const *rows, const float *weights, int m, int dim);
+    /* Adds share * (mean - origin) to each of m rows. */
+    void (*spread)(const float *mean, const float *origin, float share, float *const *rows, int m, int dim);
 } word2vec_kernels;
 
 FV_DECLARE_KERNELS(word2vec)

@@ -27,7 +27,8 @@ cdef extern from "word2vec.h" nogil:
         void (*logistic)(float**, int, output_group*, output_group*, int, float, loss_sum*) noexcept nogil
         void (*softmax)(float**, int, float*, int, int, int, int, float, float*, loss_sum*) noexcept nogil
         void (*average)(float*, float*, float**, int, int) noexcept nogil
-        void (*spread)(float*, float*, float**, int, int) noexcept nogil
+        void (*blend)(float*, float*, float**, float*, int, int) noexcept nogil
+        void (*spread)(float*, float*, float, float**, int, int) noexcept nogil
     const word2vec_kernels* word2vec_for(int isa)
     double settle_loss(loss_sum*)
     void fv_prefetch_far(const void*)
@@ -75,11 +76,11 @@ cdef class Walk:
         const uint32_t[::1] ids, keep, paths, parts
         const uint32_t[:, ::1] noise
         const int64_t[::1] path_starts, part_starts
-        const uint8_t[::1] frozen
         const float[::1] shares
         Rows inputs, outputs
         int dim, left, right, negative, output_count
-        bint shrink, cbow, hierarchical, softmax, staged
+        uint32_t first_word_output
+        bint shrink, cbow, hierarchical, sampled, softmax, staged, weighted, summed
         uint64_t key, random
         float* pool[POOL]
         int unused, laps
@@ -90,22 +91,27 @@ cdef class Walk:
         float** rows  # The input row of each kept id.
         float** part_rows
         float* mean  # CBOW's hidden vector, then its value before the step.
-        float* slots  # Stand-ins for rows that are composed or frozen, in pairs like `mean`.
+        float* slots  # Stand-ins for rows that are composed or take a share, in pairs like `mean`.
         float* scores
+        float* context_weights
         output_group* groups
         int group_ends[BATCH]
         loss_sum loss
-        int64_t words, predictions
+        int64_t words, kept_words, predictions
 
     def __cinit__(self, plan, weights, Py_ssize_t size):
         self.kernels = word2vec_for(selected())
-        self.ids, self.keep, self.noise, self.frozen = plan.ids, plan.keep, plan.noise, plan.frozen
+        self.ids, self.keep, self.noise = plan.ids, plan.keep, plan.noise
         self.path_starts, self.paths, self.shares = plan.path_starts, plan.paths, plan.shares
         self.part_starts, self.parts = plan.part_starts, plan.parts
         self.dim, self.left, self.right, self.negative = plan.dim, plan.left, plan.right, plan.negative
         self.shrink, self.cbow = plan.shrink, plan.cbow
-        self.hierarchical, self.softmax = plan.loss == word2vec_plan.HIERARCHICAL, plan.loss == word2vec_plan.SOFTMAX
-        self.staged = len(plan.parts) or len(plan.frozen)
+        self.hierarchical = plan.loss in (word2vec_plan.HIERARCHICAL, word2vec_plan.NEGATIVE_AND_HIERARCHICAL)
+        self.sampled = plan.loss in (word2vec_plan.NEGATIVE, word2vec_plan.NEGATIVE_AND_HIERARCHICAL)
+        self.softmax, self.first_word_output = plan.loss == word2vec_plan.SOFTMAX, plan.first_word_output
+        self.weighted = plan.cbow and plan.context != word2vec_plan.MEAN_OF_WORDS
+        self.summed = plan.context == word2vec_plan.SUM_OF_ROWS
+        self.staged = len(plan.parts) or len(plan.shares)
         self.inputs = rows_of(weights.inputs, weights.hot_inputs)
         self.outputs = rows_of(weights.outputs, weights.hot_outputs)
         self.output_count = len(weights.outputs)
@@ -117,9 +123,10 @@ cdef class Walk:
         self.part_rows = <float**>self.allocate(plan.most_parts * sizeof(float*))
         self.mean = <float*>self.allocate(pair_bytes)
         self.slots = <float*>self.allocate(span * pair_bytes * self.staged)
+        self.context_weights = <float*>self.allocate(span * sizeof(float))
         score_count = GROUP_INPUTS * (self.output_count + 16 + self.inputs.stride) * self.softmax
         self.scores = <float*>self.allocate(score_count * sizeof(float))
-        group_count = BATCH * (plan.most_outputs // GROUP_OUTPUTS + 1) + GROUPS_AHEAD
+        group_count = BATCH * (plan.most_outputs // GROUP_OUTPUTS + 2) + GROUPS_AHEAD
         self.groups = <output_group*>self.allocate(group_count * sizeof(output_group))
         memset(self.groups, 0, group_count * sizeof(output_group))
         settle_loss(&self.loss)
@@ -145,6 +152,7 @@ cdef class Walk:
             count += self.survives(position)
             lines += self.ids[position] == LINE_END
         self.last, self.words, position = count, stop - start - lines, stop
+        self.kept_words = self.last - self.first - lines
         while position < self.ids.shape[0] and count < self.last + self.right and self.ids[position] != LINE_END:
             self.kept[count] = self.ids[position]
             count += self.survives(position)
@@ -169,7 +177,7 @@ cdef class Walk:
         self.laps += 1
 
     cdef inline output_group* add_negatives(self, output_group* group, uint32_t centre) noexcept nogil:
-        cdef float* target = row_at(&self.outputs, centre)
+        cdef float* target = row_at(&self.outputs, self.first_word_output + centre)
         cdef int count = 1, unused = self.unused
         group.rows[0], group.labels = target, 1
         for _ in range(self.negative):
@@ -202,12 +210,11 @@ cdef class Walk:
         cdef output_group* group = self.groups
         cdef Py_ssize_t centre
         for centre in range(start, stop):
-            if self.kept[centre] == LINE_END or self.softmax:
-                pass
-            elif self.hierarchical:
-                group = self.add_path(group, self.kept[centre])
-            else:
-                group = self.add_negatives(group, self.kept[centre])
+            if self.kept[centre] != LINE_END:
+                if self.hierarchical:
+                    group = self.add_path(group, self.kept[centre])
+                if self.sampled:
+                    group = self.add_negatives(group, self.kept[centre])
             self.group_ends[centre - start] = group - self.groups
 
     cdef int find_parts(self, uint32_t word) noexcept nogil:
@@ -220,29 +227,60 @@ cdef class Walk:
             self.part_rows[part] = row_at(&self.inputs, self.parts[first + part])
         return count
 
+    cdef void pass_on(self, float* slot, uint32_t word) noexcept nogil:
+        """Add a slot's change to the word's rows, a run of equal shares at a time."""
+        cdef float* origin = slot + self.inputs.stride
+        cdef int first = 0, last, count = self.find_parts(word)
+        if self.shares.shape[0] == 0:
+            self.kernels.spread(slot, origin, 1, self.part_rows, count, self.dim)
+            return
+        cdef const float* shares = &self.shares[self.part_starts[word] if self.parts.shape[0] else word]
+        for last in range(1, count + 1):
+            if last == count or shares[last] != shares[first]:
+                if shares[first] != 0:
+                    self.kernels.spread(slot, origin, shares[first], self.part_rows + first, last - first, self.dim)
+                first = last
+
     cdef void stage(self, Py_ssize_t leaving, Py_ssize_t entering) noexcept nogil:
         """Pass on what one word learned in the window, and compose the next in the same slot.
 
         A word's rows are thus read and written once, not once for each window that it is in.
         """
-        cdef size_t k, stride = self.inputs.stride
+        cdef size_t stride = self.inputs.stride
         cdef float* slot = self.slots + entering % (self.left + self.right + 1) * 2 * stride
         cdef uint32_t word = self.kept[leaving] if 0 <= leaving < self.length else LINE_END
-        if word != LINE_END and not (self.frozen.shape[0] and self.frozen[word]):
-            if self.shares.shape[0] and self.shares[word] != 1:
-                for k in range(stride):
-                    slot[k] = slot[stride + k] + self.shares[word] * (slot[k] - slot[stride + k])
-            self.kernels.spread(slot, slot + stride, self.part_rows, self.find_parts(word), self.dim)
+        if word != LINE_END:
+            self.pass_on(slot, word)
         if entering < self.length and self.kept[entering] != LINE_END:
             self.kernels.average(slot, slot + stride, self.part_rows, self.find_parts(self.kept[entering]), self.dim)
             self.rows[entering] = slot
 
+    cdef float weigh_context(self, Py_ssize_t low, Py_ssize_t centre, Py_ssize_t high) noexcept nogil:
+        """Weigh each word of a window by its number of rows. Returns the share of the step that each row takes."""
+        cdef Py_ssize_t i
+        cdef uint32_t word
+        cdef float total = 0
+        for i in range(high - low):
+            word = self.kept[low if low + 1 + i == centre else low + 1 + i]
+            self.context_weights[i] = self.part_starts[word + 1] - self.part_starts[word] if self.parts.shape[0] else 1
+            total += self.context_weights[i]
+        total = 1 / total
+        if self.summed:
+            return total
+        for i in range(high - low):
+            self.context_weights[i] *= total
+        return 1
+
     cdef inline void predict(
-        self, uint32_t word, float** context, int count, int first_group, int last_group, float rate
+        self, uint32_t word, float** context, int count, int first_group, int last_group, float rate, float share
     ) noexcept nogil:
         cdef float** inputs = &self.mean if self.cbow else context
         cdef int group, m = 1 if self.cbow else count
-        if self.cbow:
+        if self.weighted:
+            self.kernels.blend(
+                self.mean, self.mean + self.inputs.stride, context, self.context_weights, count, self.dim
+            )
+        elif self.cbow:
             self.kernels.average(self.mean, self.mean + self.inputs.stride, context, count, self.dim)
         for group in range(first_group, last_group):
             self.kernels.logistic(
@@ -254,7 +292,7 @@ cdef class Walk:
                 self.scores, &self.loss,
             )
         if self.cbow:
-            self.kernels.spread(self.mean, self.mean + self.inputs.stride, context, count, self.dim)
+            self.kernels.spread(self.mean, self.mean + self.inputs.stride, share, context, count, self.dim)
         self.predictions += m
 
     cdef void train(self, float first_rate, float last_rate) noexcept nogil:
@@ -291,7 +329,8 @@ cdef class Walk:
                     own_row, self.rows[centre] = self.rows[centre], self.rows[low]
                     group = self.group_ends[centre - batch - 1] if centre > batch else 0
                     self.predict(
-                        self.kept[centre], self.rows + low + 1, high - low, group, self.group_ends[centre - batch], rate
+                        self.kept[centre], self.rows + low + 1, high - low, group, self.group_ends[centre - batch],
+                        rate, self.weigh_context(low, centre, high) if self.weighted else 1,
                     )
                     self.rows[centre] = own_row
             batch += BATCH
@@ -311,4 +350,4 @@ def train_piece(plan, weights, Py_ssize_t start, Py_ssize_t stop, uint64_t key, 
     with nogil:
         walk.subsample(start, stop)
         walk.train(first_rate, last_rate)
-    return walk.words, walk.predictions, settle_loss(&walk.loss)
+    return walk.kept_words if plan.counts_kept else walk.words, walk.predictions, settle_loss(&walk.loss)

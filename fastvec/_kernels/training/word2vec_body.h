@@ -184,12 +184,22 @@ FV_INLINE void average_columns(float *mean, float *origin, float *const *rows, i
     }
 }
 
-FV_INLINE void spread_columns(const float *mean, const float *origin, float *const *rows, int m, int k, const int n) {
+FV_INLINE void blend_columns(float *mean, float *origin, float *const *rows, const float *weights, int m, int k,
+                             const int n) {
+    vf sums[SPAN];
+    FOR_EACH(v, n) sums[v] = vf_zero();
+    for (int i = 0; i < m; i++)
+        FOR_EACH(v, n) sums[v] = vf_fma(vf_set(weights[i]), vf_load(rows[i] + k + v * VF_LANES), sums[v]);
+    FOR_EACH(v, n) vf_store(mean + k + v * VF_LANES, sums[v]), vf_store(origin + k + v * VF_LANES, sums[v]);
+}
+
+FV_INLINE void spread_columns(const float *mean, const float *origin, float share, float *const *rows, int m, int k,
+                              const int n) {
     vf change[SPAN];
     FOR_EACH(v, n) change[v] = vf_sub(vf_load(mean + k + v * VF_LANES), vf_load(origin + k + v * VF_LANES));
     for (int i = 0; i < m; i++) {
         float *const row = rows[i] + k;
-        FOR_EACH(v, n) vf_store(row + v * VF_LANES, vf_add(vf_load(row + v * VF_LANES), change[v]));
+        FOR_EACH(v, n) vf_store(row + v * VF_LANES, vf_fma(vf_set(share), change[v], vf_load(row + v * VF_LANES)));
     }
 }
 
@@ -203,9 +213,14 @@ static void average(float *mean, float *origin, float *const *rows, int m, int d
         WITH_CONSTANT_N(vectors_left(k, dim), SPAN, average_columns(mean, origin, rows, m, k, n))
 }
 
-static void spread(const float *mean, const float *origin, float *const *rows, int m, int dim) {
+static void blend(float *mean, float *origin, float *const *rows, const float *weights, int m, int dim) {
     for (int k = 0; k < dim; k += SPAN * VF_LANES)
-        WITH_CONSTANT_N(vectors_left(k, dim), SPAN, spread_columns(mean, origin, rows, m, k, n))
+        WITH_CONSTANT_N(vectors_left(k, dim), SPAN, blend_columns(mean, origin, rows, weights, m, k, n))
 }
 
-const word2vec_kernels FV_TABLE(word2vec) = {logistic, softmax, average, spread};
+static void spread(const float *mean, const float *origin, float share, float *const *rows, int m, int dim) {
+    for (int k = 0; k < dim; k += SPAN * VF_LANES)
+        WITH_CONSTANT_N(vectors_left(k, dim), SPAN, spread_columns(mean, origin, share, rows, m, k, n))
+}
+
+const word2vec_kernels FV_TABLE(word2vec) = {logistic, softmax, average, blend, spread};

@@ -90,7 +90,7 @@ def _train(
     plan: Plan, inputs: Floats, outputs: Floats, start: int, stop: int, key: np.uint64, first_rate: float, fall: float
 ) -> tuple[int, int, float]:
     positions = _subsample(plan, key, start, stop)
-    words, frozen = plan.ids[positions], plan.frozen
+    words, shares = plan.ids[positions], plan.shares
     hidden, change = np.empty(inputs.shape[1], np.float32), np.empty(inputs.shape[1], np.float32)
     targets = np.empty(1 + plan.negative, np.int64)
     key ^= np.uint64(start + 1) * _GOLDEN * _GOLDEN
@@ -120,7 +120,7 @@ def _train(
                 _draw_targets(targets, word, plan.noise, key, draws)
                 loss += _predict(hidden if plan.cbow else inputs[words[other]], change, outputs, targets, rate)
                 draws, predictions = draws + 2 * len(targets), predictions + 1
-            if len(frozen) == 0 or not frozen[words[other]]:
+            if len(shares) == 0 or shares[words[other]]:  # Here a share is 0 or 1.
                 _add(inputs[words[other]], change)
     return int(np.count_nonzero(plan.ids[start:stop] != _LINE_END)), predictions, loss
 

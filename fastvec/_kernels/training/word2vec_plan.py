@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-NEGATIVE, HIERARCHICAL, SOFTMAX = range(3)
+NEGATIVE, HIERARCHICAL, SOFTMAX, NEGATIVE_AND_HIERARCHICAL = range(4)
+# CBOW's hidden vector. With a sum of n rows, each takes 1/n of the step. Without subwords, a word is one row.
+MEAN_OF_WORDS, MEAN_OF_ROWS, SUM_OF_ROWS = range(3)
 
 
 class Plan(NamedTuple):
@@ -18,8 +20,7 @@ class Plan(NamedTuple):
     paths: NDArray[np.uint32]  # 2 * output row + label.
     part_starts: NDArray[np.int64]  # With subwords, a word is the mean of the input rows that `parts` lists for it.
     parts: NDArray[np.uint32]
-    frozen: NDArray[np.uint8]  # Per word, whether its input row stays as it is.
-    shares: NDArray[np.float32]  # Per word, the share of its step that its input rows take.
+    shares: NDArray[np.float32]  # Per part, or else per word, the share of a step that its row takes; 0 freezes it.
     dim: int
     left: int
     right: int
@@ -29,6 +30,10 @@ class Plan(NamedTuple):
     negative: int
     most_outputs: int  # The most output rows of one prediction, except for the softmax.
     most_parts: int
+    # The rest is for the native back end only.
+    context: int = MEAN_OF_WORDS
+    first_word_output: int = 0  # The output row of word 0, where nodes of the tree come before it.
+    counts_kept: bool = False  # Whether the words that a piece reports are only those that subsampling keeps.
 
 
 class Weights(NamedTuple):

@@ -69,7 +69,7 @@ class Checkpoint:
         if not local_path(self._path).exists():
             return None
         with open_store(self._path, _KIND, _VERSION) as (metadata, arrays):
-            saved = run | self._defaults | metadata["run"]
+            saved = run | dict.fromkeys(self._identity) | self._defaults | metadata["run"]
             differences = [_difference(name, saved[name], run[name]) for name in run if saved[name] != run[name]]
             if differences:
                 shown = differences[:1] if saved["model"] != self._recipe["model"] else differences

@@ -1,12 +1,13 @@
 """What skip-gram, CBOW and GloVe have in common: fit, update, save and their results."""
 
 import dataclasses
+import warnings
 from abc import abstractmethod
 from typing import Any, Self
 
 from fastvec._io import Arrays, StrPath, pack_words, save_store, unpack_words
 from fastvec._text import Phrases
-from fastvec.errors import OptionError
+from fastvec.errors import FastvecWarning, OptionError
 from fastvec.models._base._history import Epoch
 from fastvec.models._base._options import OUR_NAMES, RUN_OPTIONS
 from fastvec.models._base._trainable import Options, Trainable
@@ -16,6 +17,7 @@ from fastvec.vectors import Vectors
 
 MODEL_KIND, MODEL_VERSION = "model", 2
 
+_FEWEST_WORDS = 50
 _UPDATE_OPTIONS = (
     *("epochs", "learning_rate", "min_count", "max_vocab", "tokenizer", "encoding", "errors", "distributed"),
     *RUN_OPTIONS,
@@ -40,6 +42,21 @@ class Model(Trainable[Options]):
 
     def _fit(self, corpus: Any) -> None:
         self._train(corpus, self._options, None)
+        counts = self._require_learned().counts
+        if self._options.initial is not None:
+            self._keep_tokenizer(self._options.initial.tokenizer, self._options.tokenizer)
+        elif counts is not None and 0 < counts.sum() < _FEWEST_WORDS:
+            warnings.warn(
+                f"the corpus has only {counts.sum()} words, so the vectors mean little; useful ones need far more text",
+                FastvecWarning,
+                stacklevel=3,
+            )
+
+    def _keep_tokenizer(self, earlier: str | None, asked: object) -> None:
+        """Token lists say nothing against the tokenizer that the vectors had before."""
+        learned = self._require_learned()
+        if learned.tokenizer is None and not callable(asked):
+            self._adopt(dataclasses.replace(learned, tokenizer=earlier), list(self.history))
 
     def update(self, corpus: Any, **options: Any) -> Self:
         """Go on training on more text, whose new words join the vocabulary.
@@ -64,6 +81,7 @@ class Model(Trainable[Options]):
         seed = (self._options.seed + len(self.history)) % 2**64
         changes: dict[str, Any] = {"checkpoint": None, "initial": None, "freeze": False, "seed": seed, **given}
         self._train(corpus, dataclasses.replace(self._options, **changes), previous)
+        self._keep_tokenizer(previous.tokenizer, given.get("tokenizer", self._options.tokenizer))
 
     @property
     def context_vectors(self) -> Vectors:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.text import sum_rows
-from fastvec._text import Subwords, ngram_buckets
+from fastvec._text import Subwords
 from fastvec.models._base import BLOCK_ROWS, Matrix
 
 _MOST_GAIN = 256  # A gain of 200 trains well, 400 inflates the vectors, and 1,000 diverges.
@@ -17,20 +17,19 @@ class NgramRows:
     Word w is the mean of the rows `parts[part_starts[w] : part_starts[w + 1]]`.
     """
 
-    def __init__(self, words: list[str], counts: NDArray[np.int64], lengths: tuple[int, int], buckets: int) -> None:
-        self._hashing = *lengths, buckets
-        offsets, ids = ngram_buckets(words, *lengths, buckets)
+    def __init__(self, offsets: NDArray[np.int64], ids: NDArray[np.int64], counts: NDArray[np.int64]) -> None:
+        """The n-grams of word w fall in the buckets `ids[offsets[w] : offsets[w + 1]]`."""
         self.bucket_ids, ngrams = np.unique(ids, return_inverse=True)
         uses = np.bincount(ngrams, np.repeat(counts, np.diff(offsets)), len(self.bucket_ids))
-        self.count = len(words) + len(self.bucket_ids)
+        self.count = len(counts) + len(self.bucket_ids)
         rows = np.empty(self.count, np.uint32)
         rows[np.argsort(-np.concatenate([counts, uses]), kind="stable")] = np.arange(self.count)
-        self.word_rows, self.bucket_rows = rows[: len(words)], rows[len(words) :]
+        self.word_rows, self.bucket_rows = rows[: len(counts)], rows[len(counts) :]
         self.part_starts = offsets + np.arange(len(offsets))
         self.parts = np.insert(self.bucket_rows[ngrams], offsets[:-1], self.word_rows)
 
     def step_shares(self) -> NDArray[np.float32]:
-        """The share of its step that each word takes; empty if all take the whole.
+        """The share of its step that each word takes.
 
         Each part gets the whole step, so rows that occur m_i times move the mean by a gain of sum(m_i^2) / sum(m_i).
         In a long token such as "aaaa..." that would diverge.
@@ -40,12 +39,12 @@ class NgramRows:
             repeats = np.unique(self.parts[self.part_starts[word] : self.part_starts[word + 1]], return_counts=True)[1]
             if (gain := repeats @ repeats / repeats.sum()) > _MOST_GAIN:
                 shares[word] = 1 / gain
-        return shares if (shares < 1).any() else shares[:0]
+        return shares
 
     def start_from(self, inputs: Matrix, words: NDArray[np.int64], vectors: Matrix, given: Subwords | None) -> None:
         """Set rows so that `words` have these `vectors`.
 
-        An n-gram starts as the given one, if that was hashed alike, or else as the mean of the words that have it.
+        An n-gram starts as the given one, or else as the mean of the words that have it.
         A word's own row makes up the difference.
         """
         dim, sizes = vectors.shape[1], np.diff(self.part_starts)[words]
@@ -54,7 +53,7 @@ class NgramRows:
         owners = np.repeat(np.arange(len(words)), sizes)[np.argsort(parts, kind="stable")]
         rows, uses = np.unique(parts, return_counts=True)
         inputs[rows, :dim] = sum_rows(vectors, owners, np.concatenate([[0], np.cumsum(uses)])) / uses[:, None]
-        if given is not None and (given.min_n, given.max_n, given.buckets) == self._hashing:
+        if given is not None:
             held = np.arange(len(given.matrix)) if given.bucket_ids is None else given.bucket_ids
             _, ours, theirs = np.intersect1d(self.bucket_ids, held, assume_unique=True, return_indices=True)
             inputs[self.bucket_rows[ours], :dim] = given.matrix[theirs]

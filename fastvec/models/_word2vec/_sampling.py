@@ -9,14 +9,17 @@ _ALWAYS = 2**32 - 1
 
 
 def keep_thresholds(counts: NDArray[np.int64], sample: float) -> NDArray[np.uint32]:
-    """A word whose frequency is r times `sample` is kept with probability (sqrt(r) + 1) / r.
-
-    The table ends with one entry for all the rarer words, so that it stays in cache.
-    """
-    thresholds = np.full(len(counts) + 1, _ALWAYS, np.uint32)
+    """A word whose frequency is r times `sample` is kept with probability (sqrt(r) + 1) / r."""
+    thresholds = np.full(len(counts), _ALWAYS, np.uint32)
     if sample > 0:
         inverse_ratio = sample * counts.sum() / np.maximum(counts, 1)
-        thresholds[:-1] = np.minimum(np.sqrt(inverse_ratio) + inverse_ratio, 1) * _ALWAYS
+        thresholds[:] = np.minimum(np.sqrt(inverse_ratio) + inverse_ratio, 1) * _ALWAYS
+    return shortened(thresholds)
+
+
+def shortened(thresholds: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """The table ends with one entry for all the rarer words, so that it stays in cache."""
+    thresholds = np.append(thresholds, np.uint32(_ALWAYS))
     return thresholds[: np.flatnonzero(thresholds < _ALWAYS).max(initial=-1) + 2]
 
 

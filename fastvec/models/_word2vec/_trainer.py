@@ -1,23 +1,20 @@
 """One run of skip-gram or CBOW: its tables, its weights and its schedule."""
 
-import math
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec import _kernels
 from fastvec._io import Arrays
 from fastvec._kernels.training import Plan, Weights
 from fastvec._parallel import Team
+from fastvec._text import ngram_buckets
 from fastvec.corpus import EncodedCorpus
 from fastvec.errors import CorpusError, FastvecWarning, OptionError
 from fastvec.models._base import (
     BLOCK_ROWS,
     Learned,
-    Report,
     aligned_zeros,
     check_fits,
     nothing_learned,
@@ -28,31 +25,27 @@ from fastvec.models._base import (
 from fastvec.models._word2vec._huffman import build_tree, grow_tree, word_paths
 from fastvec.models._word2vec._ngram_rows import NgramRows
 from fastvec.models._word2vec._options import LOSSES, Word2VecOptions
+from fastvec.models._word2vec._plan_trainer import PlanTrainer
 from fastvec.models._word2vec._sampling import keep_thresholds, noise_table
-from fastvec.models._word2vec._schedules import Hogwild, Ranks, Schedule, Shards
 from fastvec.vectors import Vectors
 
 MAX_SOFTMAX_WORDS = 50_000
 FINAL_RATE_SHARE = 1e-4
-
-# Checkpoints count in pieces, so a change to their size needs a new checkpoint version.
-_PIECE_IDS = 32_768
-_PIECE_PRODUCTS = 4e8  # Multiply-adds of one piece's scores: some tens of milliseconds.
 _REHEARSED_IDS = 256
 
 
-class Word2VecTrainer:
-    unit = " words"
-
+class Word2VecTrainer(PlanTrainer):
     def __init__(
         self, corpus: EncodedCorpus, options: Word2VecOptions, cbow: bool, previous: Learned | None, team: Team
     ) -> None:
-        self._corpus, self._options, self._team = corpus, options, team
-        self._train_piece = _kernels.load("training.word2vec", options.backend).train_piece
+        super().__init__(options, team)
+        self._corpus = corpus
         size = len(corpus.words)
         _check_vocabulary(size, options)
         self._counts = corpus.counts.copy()
-        self._ngrams = options.subwords and NgramRows(corpus.words, corpus.counts, options.subwords, options.buckets)
+        self._ngrams = options.subwords and NgramRows(
+            *ngram_buckets(corpus.words, *options.subwords, options.buckets), corpus.counts
+        )
         self._word_rows = self._ngrams.word_rows if self._ngrams else np.arange(size)
         self._frozen = np.zeros(0, np.uint8)
         self._tree, self._grafted = np.zeros(0, np.int64), False
@@ -67,11 +60,8 @@ class Word2VecTrainer:
 
         self._plan = self._make_plan(cbow)
         self._keep_words_of_a_tiny_corpus()
-        self._schedule = self._make_schedule()
-        self.pieces = self._schedule.pieces
+        self._make_schedule()
         self.words_per_epoch = int(corpus.counts.sum())
-        # Twice the loss of zero weights.
-        self.loss_limit = 2 * (math.log(size) if options.loss == "softmax" else self._plan.most_outputs * math.log(2))
 
     def _allocate(self, input_rows: int, output_rows: int) -> None:
         options, dim = self._options, self._options.dim
@@ -86,7 +76,9 @@ class Word2VecTrainer:
     def _start_from(self, initial: Vectors) -> None:
         rows = rows_of(initial.words, self._corpus.words)
         if self._ngrams:
-            self._ngrams.start_from(self._inputs, rows, np.ascontiguousarray(initial.matrix), initial._extras.subwords)
+            given, options = initial._extras.subwords, self._options
+            alike = given and ((given.min_n, given.max_n), given.buckets) == (options.subwords, options.buckets)
+            self._ngrams.start_from(self._inputs, rows, initial.matrix, given if alike else None)
         if self._options.freeze or not self._ngrams:
             self._inputs[self._word_rows[rows], : initial.dim] = initial.matrix
         if self._options.freeze:
@@ -126,8 +118,7 @@ class Word2VecTrainer:
             paths=paths,
             part_starts=part_starts,
             parts=parts,
-            frozen=self._frozen,
-            shares=self._ngrams.step_shares() if self._ngrams else np.zeros(0, np.float32),
+            shares=self._shares(),
             dim=options.dim,
             left=options.reach[0],
             right=options.reach[1],
@@ -138,6 +129,13 @@ class Word2VecTrainer:
             most_outputs=int(np.diff(path_starts).max(initial=0)) or 1 + options.negative,
             most_parts=int(np.diff(part_starts).max(initial=1)),
         )
+
+    def _shares(self) -> NDArray[np.float32]:
+        shares = self._ngrams.step_shares() if self._ngrams else np.ones(len(self._counts), np.float32)
+        shares[np.flatnonzero(self._frozen)] = 0
+        if shares.min() == 1 and not len(self._frozen):
+            return shares[:0]
+        return np.repeat(shares, np.diff(self._ngrams.part_starts)) if self._ngrams else shares
 
     def _keep_words_of_a_tiny_corpus(self) -> None:
         """Turn subsampling off if it would leave no pair of words in any epoch."""
@@ -150,7 +148,7 @@ class Word2VecTrainer:
             self._plan = everything
             warnings.warn(
                 f"the corpus is so small that sample={self._options.sample:g} would leave no two words together, so "
-                "all its words were kept; useful vectors need far more text",
+                "all its words were kept",
                 FastvecWarning,
                 stacklevel=2,
             )
@@ -165,44 +163,14 @@ class Word2VecTrainer:
         )
         return any(self._team.gather(found))
 
-    def _key(self, epoch: int) -> int:
-        return int(np.random.SeedSequence([self._options.seed, epoch, self._team.rank]).generate_state(1, np.uint64)[0])
-
-    def _make_schedule(self) -> Schedule:
-        options, plan, model = self._options, self._plan, [self._inputs, self._outputs]
-        outputs = len(self._outputs) if options.loss == "softmax" else plan.most_outputs
-        context = plan.left + plan.right
-        products = padded(plan.dim) * (context + outputs if plan.cbow else context * outputs)
-        products *= 8 if options.backend == "numba" else 1
-        # Short runs need short pieces, so that copies are merged some hundreds of times.
-        longest = max(self._team.gather(len(plan.ids)))
-        piece_size = max(1, int(min(_PIECE_IDS, _PIECE_PRODUCTS / products, max(256, longest / 128))))
-        sharing = model, len(plan.ids), piece_size, options.thread_count
-        if self._team.size > 1:
-            return Ranks(*sharing, self._team, plan.dim)
-        if options.deterministic:
-            return Shards(*sharing, options.shards)
-        return Hogwild(*sharing, twin=options.backend == "native" and options.loss != "softmax")
-
-    def advance(self, epoch: int, start: int, pause: Callable[[], bool], report: Report) -> int:
+    def _rate(self, epoch: int, position: int) -> float:
         options, length = self._options, max(1, len(self._plan.ids))
-        key = self._key(epoch)
-
-        def rate(position: int) -> float:
-            return options.learning_rate * (1 - (1 - FINAL_RATE_SHARE) * (epoch + position / length) / options.epochs)
-
-        def train(weights: Weights, first: int, last: int) -> None:
-            report(*self._train_piece(self._plan, weights, first, last, key, rate(first), rate(last)))
-
-        return self._schedule.advance(train, start, pause)
+        return options.learning_rate * (1 - (1 - FINAL_RATE_SHARE) * (epoch + position / length) / options.epochs)
 
     def identity(self) -> dict[str, Any]:
         identity = {"corpus": self._corpus.fingerprint(), "the number of ranks": self._team.size}
         # The first release put new words under a new root, so its output rows would mean other nodes here.
         return identity | ({"the place of new words in the tree": "grafted"} if self._grafted else {})
-
-    def state(self) -> Arrays:
-        return {f"matrix{index}": matrix for index, matrix in enumerate(self._schedule.state())}
 
     def learned(self, final: bool) -> Learned:
         inputs, outputs = (unpadded(matrix, self._options.dim, final) for matrix in (self._inputs, self._outputs))

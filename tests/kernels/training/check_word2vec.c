@@ -51,9 +51,12 @@ static int agrees(const word2vec_kernels *kernels, step_kind kind, int m, int n,
     if (kind == SOFTMAX) kernels->softmax(inputs, m, o[0], n, STRIDE, TARGET, dim, RATE, scores, &loss);
     if (kind == LOGISTIC) kernels->logistic(inputs, m, &group, &group, dim, RATE, &loss);
     if (kind == CBOW) {
-        kernels->average(mean, origin, inputs, m, dim);
+        float weights[GROUP_INPUTS];
+        for (int i = 0; i < m; i++) weights[i] = 1.0f / m;
+        if (n % 2) kernels->average(mean, origin, inputs, m, dim);
+        else kernels->blend(mean, origin, inputs, weights, m, dim);
         kernels->logistic(&hidden, 1, &group, &group, dim, RATE, &loss);
-        kernels->spread(mean, origin, inputs, m, dim);
+        kernels->spread(mean, origin, 1, inputs, m, dim);
     }
     for (int r = 0; r < ROWS; r++)
         for (int k = 0; k < STRIDE; k++)

@@ -27,7 +27,6 @@ def make_plan(ids, **changes):
         paths=no_rows,
         part_starts=no_starts,
         parts=no_rows,
-        frozen=np.zeros(0, np.uint8),
         shares=np.zeros(0, np.float32),
         dim=8,
         left=2,

@@ -56,8 +56,8 @@ def test_frozen_words_stay_while_their_ngrams_move(lines, topic_lines, tmp_path)
 
 @both_models
 @pytest.mark.parametrize("options", [{}, {"loss": "hierarchical"}, {"subwords": (2, 3)}, {"deterministic": True}])
-def test_a_first_try_gives_vectors_and_a_warning(kind, options):
-    with pytest.warns(fastvec.FastvecWarning, match="far more text"):
+def test_a_tiny_corpus_is_not_subsampled_away(kind, options):
+    with pytest.warns(fastvec.FastvecWarning) as caught:
         model = kind(min_count=1, **options).fit([["cat", "say", "meow"], ["dog", "say", "woof"]])
-    assert len(model.vectors) == 5
+    assert "all its words were kept" in str(caught[0].message)
     assert model.history[0].loss > 0

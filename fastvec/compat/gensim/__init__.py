@@ -1,0 +1,10 @@
+"""gensim's Word2Vec and FastText, counting and training with fastvec's kernels."""
+
+from fastvec._checks import require
+
+require("gensim", "gensim")
+
+from fastvec.compat.gensim._classes import FastText, Word2Vec  # noqa: E402
+from fastvec.compat.gensim._methods import patch, unpatch  # noqa: E402
+
+__all__ = ["FastText", "Word2Vec", "patch", "unpatch"]

@@ -1,0 +1,80 @@
+"""A gensim model in the terms of our trainer, or the reason why it cannot be put in them."""
+
+from typing import Any
+
+import gensim
+import numpy as np
+from gensim.models import FastText
+
+from fastvec.errors import OptionError, TrainingError
+from fastvec.models import BorrowedModel, Inputs, Noise, Tree, Word2VecOptions
+
+# What an epoch of gensim's goes through, and ours does not.
+_TRAINING_METHODS = (
+    *("_train_epoch", "_job_producer", "_worker_loop", "_do_train_job", "_raw_word_count", "_get_next_alpha"),
+    *("_train_epoch_corpusfile", "_worker_loop_corpusfile", "_do_train_epoch", "_get_thread_working_mem"),
+    *("_log_epoch_progress", "_log_progress"),
+)
+_KNOWN_MODULES = ("gensim.models.word2vec", "gensim.models.fasttext", "fastvec.compat.gensim._methods")
+
+
+def obstacle(model: Any) -> str | None:
+    """Why this model must keep to gensim's code, whatever its options."""
+    if not gensim.__version__.startswith("4."):
+        return f"it works only with gensim 4, and this is {gensim.__version__}"
+    for name in _TRAINING_METHODS:
+        if getattr(getattr(model, name, None), "__globals__", {}).get("__name__") not in _KNOWN_MODULES:
+            return f"{type(model).__name__} overrides {name}"
+    return None
+
+
+def options_of(model: Any) -> Word2VecOptions:
+    """Raises OptionError for values beyond our kernels."""
+    return Word2VecOptions(
+        dim=model.wv.vector_size,
+        window=model.window,
+        shrink_window=bool(model.shrink_windows),
+        negative=model.negative or 1,
+        epochs=model.epochs,
+        learning_rate=model.alpha,
+        threads=model.workers,
+        progress=False,
+    )
+
+
+def lend(model: Any) -> BorrowedModel:
+    """Raises OptionError for arrays that our kernels cannot train."""
+    wv, has_ngrams = model.wv, isinstance(model, FastText) and model.wv.bucket > 0
+    size = len(wv.index_to_key)
+
+    def matrix(owner: Any, name: str, rows: int) -> Any:
+        array = getattr(owner, name, None)
+        if not isinstance(array, np.ndarray) or array.dtype != np.float32 or array.shape[1:] != (wv.vector_size,):
+            raise OptionError(f"{name} is not a float32 matrix of vector_size columns")
+        if len(array) < rows or not array.flags.writeable:  # gensim's kernels would crash.
+            fault = "is read-only; load the model without mmap='r'"
+            raise TrainingError(f"{name} {fault if len(array) >= rows else 'has too few rows for the vocabulary'}")
+        return array
+
+    def inputs(name: str, rows: int) -> Inputs:
+        shares = np.asarray(getattr(wv, f"{name}_lockf"))
+        if shares.ndim != 1 or len(shares) == 0:
+            raise OptionError(f"{name}_lockf is not a flat array of numbers")
+        return Inputs(matrix(wv, name, rows), shares)
+
+    noise = (
+        Noise(matrix(model, "syn1neg", max(size, len(model.cum_table))), model.cum_table) if model.negative else None
+    )
+    tree = Tree(matrix(model, "syn1", size - 1), wv.expandos["point"], wv.expandos["code"]) if model.hs else None
+    if noise and tree and np.may_share_memory(noise.matrix, tree.matrix):
+        raise OptionError("hs and negative are both on, and syn1 and syn1neg are one array")
+    return BorrowedModel(
+        words=inputs("vectors_vocab" if isinstance(model, FastText) else "vectors", size),
+        ngrams=inputs("vectors_ngrams", wv.bucket) if has_ngrams else None,
+        buckets=wv.buckets_word if has_ngrams else (),
+        noise=noise,
+        tree=tree,
+        keep=wv.expandos["sample_int"] if model.sample != 0 else None,
+        cbow=not model.sg,
+        sums_context=not model.cbow_mean,
+    )

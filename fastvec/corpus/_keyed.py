@@ -1,0 +1,135 @@
+"""A corpus for a model that keeps its own vocabulary, in a dict whose keys may be anything hashable."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._kernels.text import TokenPacker, renumber
+from fastvec.corpus._blocks import Block, packed_blocks, text_blocks
+from fastvec.corpus._draft import Draft, write_draft
+from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._scratch import ScratchFile
+from fastvec.corpus._wordlist import MISSING, WordList
+
+# What `str.split` takes for white space and the native scan does not, and the one line end that only the scan knows.
+_OTHER_SPACES = "\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+class _Aliases(dict[Hashable, bytes]):
+    """A spelling for each key that is not plain text: NUL, then its place in this dict."""
+
+    def __missing__(self, key: Hashable) -> bytes:
+        alias = self[key] = b"\0%d" % len(self)
+        return alias
+
+
+@dataclass(frozen=True)
+class KeyedIds:
+    """A corpus in ids of its own, which number the model's words that occur in it by falling count."""
+
+    ids: NDArray[np.uint32]
+    rows: NDArray[np.int64]  # For each id, its word's index in the model.
+    counts: NDArray[np.int64]
+    marks: NDArray[np.float64]  # Rows of positions among the ids, and of the tokens and sentences read by then.
+
+    def read_before(self, position: int, step: int) -> tuple[float, float]:
+        """The tokens, in whole steps, and the sentences that were read before a position among the ids."""
+        positions, tokens, sentences = self.marks
+        read = float(np.interp(position, positions, tokens)) // step * step
+        return read, float(np.interp(read, tokens, sentences)) if read else 0.0
+
+
+class KeyedCorpus:
+    """Read once, when it is made. Tokens that a dict tells apart stay apart: 7 is not "7", and "" is a word."""
+
+    def __init__(self, blocks: Iterable[Block], threads: int, aliases: _Aliases, longest: int | None = None) -> None:
+        self._aliases, self._longest = aliases, longest
+        with ExitStack() as files:
+            self._draft = Draft(files.enter_context(ScratchFile(None)), files.enter_context(ScratchFile(None)))
+            write_draft(self._draft, blocks, CorpusOptions(threads=threads), lambda _: None)
+            self.tokens, self.sentences = self._draft.tokens, self._draft.lines
+            if longest is not None:
+                self.sentences = sum(count for _, chunks in self._segments() for _, count in chunks)
+            self._files = files.pop_all()
+
+    @classmethod
+    def of_sentences(cls, sentences: Iterable[Iterable[Hashable]], threads: int) -> Self:
+        aliases = _Aliases()
+        return cls(packed_blocks(sentences, TokenPacker(aliases.__getitem__, True)), threads, aliases)
+
+    @classmethod
+    def of_text(cls, chunks: Iterable[str], threads: int, longest: int) -> Self:
+        """Lines end at LF, are split as by `str.split`, and count as a sentence for each `longest` tokens."""
+        return cls(text_blocks(_with_plain_spaces(chunks)), threads, _Aliases(), longest)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def count_into(self, counts: dict[Any, int]) -> None:
+        """Add each key's count, in the order in which they first occur."""
+        for words in self._draft.words.word_lists():
+            pairs = zip(self._keys(words), words.counts[1:].tolist(), strict=True)
+            counts.update([(key, counts.get(key, 0) + count) for key, count in pairs] if counts else pairs)
+
+    def number(self, index: Mapping[Any, int]) -> KeyedIds:
+        """Drop the tokens that `index` lacks. This overwrites what was read, so it must be the last call."""
+        found, weights = [], []
+        for words in self._draft.words.word_lists():
+            found.append(np.array([-1, *map(index.get, self._keys(words), repeat(-1))], np.int64))
+            weights.append(words.counts[found[-1] >= 0])
+        rows, places = np.unique(np.concatenate([some[some >= 0] for some in found]), return_inverse=True)
+        counts = np.bincount(places, np.concatenate(weights), len(rows)).astype(np.int64)
+        order = np.argsort(-counts, kind="stable")
+        own_ids = np.argsort(order)
+        marks, file = [(0, 0, 0)], self._draft.ids
+        for some, (_, chunks) in zip(found, self._segments(), strict=True):
+            final_ids = np.full(len(some), MISSING, np.uint32)
+            final_ids[some >= 0] = own_ids[np.searchsorted(rows, some[some >= 0])]
+            for ids, sentences in chunks:
+                written, tokens_before, sentences_before = marks[-1]
+                tokens, kept = int(np.count_nonzero(ids)), renumber(ids, final_ids)
+                file.write(4 * written, ids[:kept])
+                marks.append((written + kept, tokens_before + tokens, sentences_before + sentences))
+        file.truncate(4 * marks[-1][0])
+        return KeyedIds(file.map(np.uint32), rows[order], counts[order], np.array(marks, np.float64).T.copy())
+
+    def _keys(self, words: WordList) -> list[Any]:
+        """Those of a segment, without the line end that comes first."""
+        keys: list[Any] = words.decode()
+        if self._aliases:
+            originals = list(self._aliases)
+            keys = [originals[int(key[1:])] if key[:1] == "\0" else key for key in keys]
+        return keys[1:]
+
+    def _segments(self) -> Iterator[tuple[WordList, Iterator[tuple[NDArray[np.uint32], int]]]]:
+        """As the draft's, with the number of sentences that end in each chunk."""
+        unfinished = 0
+
+        def counted(ids: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], int]:
+            nonlocal unfinished
+            if self._longest is None:
+                return ids, len(ids) - int(np.count_nonzero(ids))
+            lengths = np.diff(np.flatnonzero(ids == 0), prepend=-1 - unfinished, append=len(ids)) - 1
+            unfinished = int(lengths[-1])
+            return ids, int(-(-lengths[:-1] // self._longest).sum())
+
+        return ((words, map(counted, chunks)) for words, chunks in self._draft.segments())
+
+
+def _with_plain_spaces(chunks: Iterable[str]) -> Iterator[bytes]:
+    for chunk in chunks:
+        for space in _OTHER_SPACES:
+            if space in chunk:
+                chunk = chunk.replace(space, " ")
+        yield chunk.encode()
+    yield b"\n"

@@ -1,0 +1,199 @@
+"""Training on the arrays of a model that another library owns.
+
+The kernels need rows that are padded to cache lines, with the frequent ones first. So the rows that a corpus can reach
+are copied in, and copied back after each epoch. A small corpus thus costs little, however large the model.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._kernels import training
+from fastvec._parallel import SOLO
+from fastvec.corpus import KeyedIds
+from fastvec.models._base import BLOCK_ROWS, Matrix, Report, Runner, Trainer, aligned_zeros, padded
+from fastvec.models._word2vec._ngram_rows import NgramRows
+from fastvec.models._word2vec._options import Word2VecOptions
+from fastvec.models._word2vec._plan_trainer import PlanTrainer
+from fastvec.models._word2vec._sampling import noise_table, shortened
+
+Indices = NDArray[np.integer[Any]]
+
+_FEWEST_DRAWS = 4096
+_LEADING_NODES = 2048  # With both losses, so many nodes come before the words, and so have twins.
+
+
+class Inputs(NamedTuple):
+    matrix: Matrix
+    shares: NDArray[Any]  # Row i takes shares[i % len(shares)] of each step.
+
+
+class Noise(NamedTuple):
+    matrix: Matrix  # An output row for each word.
+    cumulative: Indices  # The running sum of the words' weights as noise.
+
+
+class Tree(NamedTuple):
+    matrix: Matrix  # An output row for each inner node.
+    nodes: Sequence[Indices]  # For each word, those on its path.
+    codes: Sequence[Indices]  # For each word, 0 where the node's sigmoid is the chance of its path, and 1 where not.
+
+
+@dataclass(frozen=True, kw_only=True)
+class BorrowedModel:
+    words: Inputs
+    ngrams: Inputs | None
+    buckets: Sequence[Indices]  # With `ngrams`, the rows there of each word.
+    noise: Noise | None
+    tree: Tree | None
+    keep: NDArray[np.uint32] | None  # A word stays if 32 random bits are at most this.
+    cbow: bool
+    sums_context: bool
+
+
+class _Loan(NamedTuple):
+    theirs: Matrix
+    their_rows: Indices
+    ours: Matrix
+    our_rows: Indices
+
+    def copy(self, back: bool) -> None:
+        ours = self.ours[:, : self.theirs.shape[1]]
+        for start in range(0, len(self.our_rows), BLOCK_ROWS):
+            own, other = self.our_rows[start : start + BLOCK_ROWS], self.their_rows[start : start + BLOCK_ROWS]
+            if back:
+                self.theirs[other] = ours[own]
+            else:
+                ours[own] = self.theirs[other]
+
+
+class BorrowedTrainer(PlanTrainer):
+    """Good for many epochs, while nothing else changes the model. `rate(epoch, position)` is the learning rate."""
+
+    def __init__(
+        self, model: BorrowedModel, corpus: KeyedIds, options: Word2VecOptions, rate: Callable[[int, int], float]
+    ) -> None:
+        super().__init__(options, SOLO)
+        self._asked_rate, self._loans = rate, list[_Loan]()
+        self._epoch, self._losses = 0, list[float]()
+        self.words_per_epoch = int(corpus.counts.sum())
+        by_rows = training.MEAN_OF_ROWS if model.ngrams else training.MEAN_OF_WORDS
+        self._plan = training.Plan(
+            ids=corpus.ids,
+            keep=shortened(np.zeros(0, np.uint32) if model.keep is None else model.keep[corpus.rows]),
+            dim=options.dim,
+            left=options.reach[0],
+            right=options.reach[1],
+            shrink=options.shrink_window,
+            cbow=model.cbow,
+            context=training.SUM_OF_ROWS if model.sums_context else by_rows,
+            counts_kept=True,
+            **self._borrow_inputs(model, corpus),
+            **self._borrow_outputs(model, corpus),
+        )
+        for loan in self._loans:
+            loan.copy(back=False)
+        self._make_schedule()
+
+    def run_epoch(self, epoch: int) -> tuple[int, float]:
+        """Returns the words that subsampling kept, and the summed loss. If it fails, the model stays as it was."""
+        self._epoch, self._losses = epoch, []
+        # Without a checkpoint, the runner asks for no identity.
+        (result,) = Runner(cast(Trainer, self), self._options, SOLO, None, lambda _: True).run()
+        for loan in self._loans:
+            loan.copy(back=True)
+        return result.words, sum(self._losses)
+
+    def advance(self, epoch: int, start: int, pause: Callable[[], bool], report: Report) -> int:
+        def note(words: int, terms: int, loss: float) -> None:
+            self._losses.append(loss)
+            report(words, terms, loss)
+
+        return super().advance(self._epoch, start, pause, note)
+
+    def _rate(self, epoch: int, position: int) -> float:
+        return self._asked_rate(epoch, position)
+
+    def _borrow_inputs(self, model: BorrowedModel, corpus: KeyedIds) -> dict[str, Any]:
+        ngrams = model.ngrams and NgramRows(*_joined(model.buckets, corpus.rows), corpus.counts)
+        sources: list[tuple[Inputs, Indices, Indices]] = [(model.words, corpus.rows, np.arange(len(corpus.rows)))]
+        if model.ngrams and ngrams:
+            sources = [
+                (model.words, corpus.rows, ngrams.word_rows),
+                (model.ngrams, ngrams.bucket_ids, ngrams.bucket_rows),
+            ]
+        self._inputs = aligned_zeros(ngrams.count if ngrams else len(corpus.rows), padded(self._options.dim))
+        shares = np.empty(len(self._inputs), np.float32)
+        for source, theirs, ours in sources:
+            self._loans.append(_Loan(source.matrix, theirs, self._inputs, ours))
+            shares[ours] = source.shares[theirs % len(source.shares)]
+        starts, parts = np.zeros(1, np.int64), np.zeros(0, np.uint32)
+        if ngrams:
+            starts, parts = ngrams.part_starts, ngrams.parts
+            shares = shares[parts] * np.repeat(ngrams.step_shares(), np.diff(starts))
+        return {
+            "part_starts": starts,
+            "parts": parts,
+            "most_parts": int(np.diff(starts).max(initial=1)),
+            "shares": shares if (shares != 1).any() else shares[:0],
+        }
+
+    def _borrow_outputs(self, model: BorrowedModel, corpus: KeyedIds) -> dict[str, Any]:
+        """The rows are the most used nodes, the corpus's words, the other noise words, and the other nodes."""
+        starts, steps = _joined(model.tree.nodes, corpus.rows) if model.tree else _joined([], corpus.rows[:0])
+        nodes, steps = np.unique(steps, return_inverse=True)
+        node_rows = np.empty(len(nodes), np.int64)
+        uses = np.bincount(steps, np.repeat(corpus.counts[: len(starts) - 1], np.diff(starts)), len(nodes))
+        node_rows[np.argsort(-uses, kind="stable")] = np.arange(len(nodes))
+        first_word = min(len(nodes), _LEADING_NODES)
+        words, noise = corpus.rows[:0], np.zeros((0, 3), np.uint32)
+        if model.noise:
+            words, weights = self._noise_words(model.noise.cumulative, corpus)
+            noise = noise_table(weights, 1)
+            noise[:, 1:] += np.uint32(first_word)
+        node_rows[node_rows >= first_word] += len(words)
+
+        self._outputs = aligned_zeros(max(1, len(nodes) + len(words)), padded(self._options.dim))
+        paths, loss, negative = np.zeros(0, np.uint32), training.NEGATIVE, self._options.negative
+        if model.noise:
+            self._loans.append(_Loan(model.noise.matrix, words, self._outputs, first_word + np.arange(len(words))))
+        if model.tree:
+            self._loans.append(_Loan(model.tree.matrix, nodes, self._outputs, node_rows))
+            paths = (2 * node_rows[steps] + (_joined(model.tree.codes, corpus.rows)[1] == 0)).astype(np.uint32)
+            loss = training.NEGATIVE_AND_HIERARCHICAL if model.noise else training.HIERARCHICAL
+        return {
+            "noise": noise,
+            "path_starts": starts,
+            "paths": paths,
+            "loss": loss,
+            "negative": negative,
+            "first_word_output": first_word,
+            "most_outputs": max(1, int(np.diff(starts).max(initial=0)) + (1 + negative if model.noise else 0)),
+        }
+
+    def _noise_words(self, cumulative: Indices, corpus: KeyedIds) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The corpus's words, then the others that serve as noise; and their weights.
+
+        A run that will draw fewer words than there are needs only a sample of that size.
+        """
+        options = self._options
+        draws = max(_FEWEST_DRAWS, options.negative * options.epochs * len(corpus.ids))
+        if draws < len(cumulative):
+            points = np.random.default_rng(options.seed).integers(cumulative[-1], size=draws, dtype=cumulative.dtype)
+            drawn, counts = np.unique(np.searchsorted(cumulative, points, "right"), return_counts=True)
+        else:
+            drawn, counts = np.arange(len(cumulative)), cumulative.astype(np.int64)
+            counts[1:] -= cumulative[:-1]
+        words = np.concatenate([corpus.rows, np.setdiff1d(drawn, corpus.rows, assume_unique=True)])
+        places = np.minimum(np.searchsorted(drawn, words), len(drawn) - 1)
+        return words, np.where(drawn[places] == words, counts[places], 0)
+
+
+def _joined(lists: Sequence[Indices], chosen: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """`(starts, values)` of the chosen lists, laid end to end."""
+    taken = [lists[row] for row in chosen.tolist()]
+    values = np.concatenate([np.zeros(0, np.int64), *taken], dtype=np.int64, casting="unsafe")
+    return np.cumsum([0, *map(len, taken)], dtype=np.int64), values

@@ -1,0 +1,68 @@
+"""To and from gensim's `KeyedVectors`, in memory."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from fastvec._checks import check_counts, check_matrix, check_vocabulary, require
+from fastvec._kernels.text import sum_rows
+from fastvec._text import Subwords, ngram_buckets
+from fastvec.errors import FastvecWarning, OptionError
+from fastvec.formats import Contents, Extras
+
+
+def to_gensim(contents: Contents) -> Any:
+    models, subwords = require("gensim.models", "gensim"), contents.extras.subwords
+    words, dim = list(contents.words), contents.matrix.shape[1]
+    if subwords is not None and contents.extras.debiasing:
+        message = "gensim could not debias the words that it composes, so the n-grams were left out"
+        warnings.warn(message, FastvecWarning, stacklevel=3)
+        subwords = None
+    if subwords is None:
+        kv = models.KeyedVectors(dim)
+    else:
+        kv = models.fasttext.FastTextKeyedVectors(dim, subwords.min_n, subwords.max_n, subwords.buckets)
+    kv.index_to_key, kv.key_to_index = words, {word: row for row, word in enumerate(words)}
+    kv.vectors, kv.next_index = np.array(contents.matrix), len(words)
+    if contents.counts is not None:
+        kv.expandos["count"] = np.array(contents.counts)
+    if subwords is not None:
+        _add_ngrams(kv, subwords)
+    return kv
+
+
+def _add_ngrams(kv: Any, subwords: Subwords) -> None:
+    """gensim saves no word vectors, but composes them on loading; so a word's own row must make up the difference."""
+    kv.vectors_ngrams = np.zeros((subwords.buckets, kv.vector_size), np.float32)
+    kv.vectors_ngrams[slice(None) if subwords.bucket_ids is None else subwords.bucket_ids] = subwords.matrix
+    offsets, ids = ngram_buckets(kv.index_to_key, subwords.min_n, subwords.max_n, subwords.buckets)
+    kv.buckets_word = np.split(ids.astype(np.uint32), offsets[1:-1])
+    sizes = (np.diff(offsets)[:, None] + 1).astype(np.float32)
+    kv.vectors_vocab = kv.vectors * sizes - sum_rows(kv.vectors_ngrams, ids, offsets)
+    kv.vectors_vocab_lockf, kv.vectors_ngrams_lockf = np.ones(1, np.float32), np.ones(1, np.float32)
+
+
+def from_gensim(source: Any) -> Contents:
+    kv = getattr(source, "wv", source)
+    if not all(hasattr(kv, name) for name in ("index_to_key", "vectors", "expandos")):
+        raise OptionError(f"from_gensim takes gensim 4's KeyedVectors, or a model, not {type(source).__name__}")
+    if len(kv.vectors) < len(kv.key_to_index):
+        raise OptionError("these KeyedVectors have keys without vectors; train the model first")
+    rows = [row for row, key in enumerate(kv.index_to_key) if key is not None]  # None marks room that is not yet used.
+    keys = map(kv.index_to_key.__getitem__, rows)
+    words = check_vocabulary([str(int(key)) if isinstance(key, int | np.integer) else key for key in keys])
+    counts = kv.expandos.get("count")
+    # For a file without counts, gensim makes up n, n - 1, ..., 1.
+    is_counted = counts is not None and not (
+        len(counts) > 3 and np.array_equal(counts[rows], len(counts) - np.array(rows))
+    )
+    subwords = None
+    if getattr(kv, "bucket", 0) and kv.vectors_ngrams is not None:
+        subwords = Subwords(int(kv.min_n), int(kv.max_n), int(kv.bucket), np.array(kv.vectors_ngrams, np.float32))
+    return Contents(
+        words,
+        check_matrix(kv.vectors[rows], words, False),
+        check_counts(counts[rows], len(words)) if is_counted else None,
+        Extras(subwords=subwords),
+    )
