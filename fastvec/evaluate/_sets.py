@@ -86,15 +86,7 @@ def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
     rows = []
     for number, line in lines:
         if not separator or line.count(separator) < (columns - 1 if separator == "\t" else 1):
-            quoted = re.fullmatch(r'(?: *(?:"[^"]+"|[-+.\deE]+)(?: |$))+ *', line)  # As R writes them.
-            rows.append(
-                (
-                    number,
-                    [cell.strip('"') for cell in re.findall(r'"[^"]+"|\S+', line)]
-                    if quoted
-                    else re.findall(r"[^ \t]+", line),
-                )
-            )
+            rows.append((number, _split_at_blanks(line)))
             continue
         try:
             cells = [
@@ -109,6 +101,12 @@ def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:
         return rows
     used = {i for _, cells in rows for i, cell in enumerate(cells) if cell}
     return [(number, [cell for i, cell in enumerate(cells) if i in used]) for number, cells in rows]
+
+
+def _split_at_blanks(line: str) -> list[str]:
+    if '"' in line and re.fullmatch(r'(?: *(?:"[^"]+"|[-+.\deE]+)(?: |$))+ *', line):  # As R quotes its words.
+        return [cell.strip('"') for cell in re.findall(r'"[^"]+"|\S+', line)]
+    return list(filter(None, line.replace("\t", " ").split(" ")))
 
 
 def _parse_pairs(name: str, where: str, lines: list[tuple[int, str]]) -> Pairs:
@@ -205,7 +203,8 @@ def _parse_questions(name: str, where: str, lines: list[tuple[int, str]]) -> Que
         if number in titles:
             section = titles[number].strip(' \t":,;')
         elif len(cells := rows[number]) == (len(columns) or 4) and all(cells[:4]):
-            sections.setdefault("".join(cells[4:]).lstrip(": ") or section, []).append(cells[:4])
+            own = cells.pop().lstrip(": ") if len(cells) > 4 else ""
+            sections.setdefault(own or section, []).append(cells)
         else:
             rated = len(cells) == 3 and _NUMBER.fullmatch(cells[2])
             cure = "rated pairs go to evaluate.similarity" if rated else "a section starts with ': ', a comment with #"

@@ -14,6 +14,8 @@ Sentence = list[tuple[int, str]]  # Its lines, with their numbers.
 
 _ID = re.compile(r"\d{1,9}([-.]\d{1,9})?", re.ASCII)  # CoNLL-U has 3-4 for a contraction, and 3.1 for an unsaid word.
 _METADATA = re.compile(r"#+ ?[\w.:-]+ ?=( |[^\s]+$|$)|# ?(newdoc|newpar|begin document|end document)\b")
+_DOCUMENT = re.compile(r"[ \t]*-DOCSTART-(\s|$)|# ?(newdoc|begin document)\b(?!\t)")
+_FIELD = re.compile(r"[^ \t]+")
 _ATTRIBUTE = re.compile(r"(?i)(?:^|\|)(?:ner?|name|entity)=([^|]+)")
 _TITLES = re.compile(r"(?i).*\b(word|token|form|text)s?[ \t].*(tag|label|ner|entity)s?\s*")
 
@@ -65,7 +67,7 @@ def _group(lines: list[str]) -> list[list[Sentence]]:
     in_sentence = False
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff")  # Joined files keep their byte order marks.
-        if re.match(r"[ \t]*-DOCSTART-(\s|$)|# ?(newdoc|begin document)\b(?!\t)", line):
+        if _DOCUMENT.match(line):
             documents.append([])
             in_sentence = False
         elif not line.strip():
@@ -96,18 +98,21 @@ def _is_comment(line: str, in_sentence: bool) -> bool:
 def _columns(name: str, lines: Sentence) -> dict[int, list[str]]:
     rows, width = {}, 0
     for number, line in lines:
-        columns = re.findall(r"[^ \t]+", line)
+        columns = _FIELD.findall(line)
         if "\t" in line.rstrip():  # Only then may a token hold a space, or be blank.
             cells = line.rstrip(" \t").split("\t")
             columns = [cell.strip(" ") for cell in cells if cell.strip(" ")]
             if len(columns) < (width or 2) or (not width and " " in cells[:2]):
                 columns = [cell.strip(" ") or cell for cell in cells]
         width = width or len(columns)
-        where = f"{name}, line {number}"
         if len(columns) < 2:
-            raise FormatError(f"{where}: expected a token and a tag with spaces or tabs between, found {line[:60]!r}")
+            raise FormatError(
+                f"{name}, line {number}: expected a token and a tag with spaces or tabs between, found {line[:60]!r}"
+            )
         if len(columns) != width:
-            raise FormatError(f"{where}: expected {width} columns as on the lines before, found {len(columns)}")
+            raise FormatError(
+                f"{name}, line {number}: expected {width} columns as on the lines before, found {len(columns)}"
+            )
         rows[number] = columns
     return rows
 
@@ -131,10 +136,11 @@ def _counts_up(name: str, cells: list[str]) -> bool:
 
 def _tags(name: str, rows: dict[int, list[str]], column: int) -> dict[int, str]:
     tags = {number: row[column].strip() for number, row in rows.items()}
-    if any(map(_ATTRIBUTE.search, tags.values())):  # CoNLL-U's last column, as in SpaceAfter=No|NER=B-PER.
+    if any(map(_ATTRIBUTE.search, set(tags.values()))):  # CoNLL-U's last column, as in SpaceAfter=No|NER=B-PER.
         tags = {number: found[1] if (found := _ATTRIBUTE.search(cell)) else "O" for number, cell in tags.items()}
+    wrong = {tag for tag in set(tags.values()) if not TAG.fullmatch(tag)}
     for number, tag in tags.items():
-        if not TAG.fullmatch(tag):
+        if tag in wrong:
             others = (i for i in range(len(rows[number])) if all(TAG.fullmatch(row[i]) for row in rows.values()))
             cure = next((f" (tag_column={i} picks a column of such tags)" for i in others), "")
             raise FormatError(f"{name}, line {number}: {tag[:60]!r} is not a tag; {TAG_RULE}{cure}")
