@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fastvec.auditing import audit
     from fastvec.corpus import Cooccurrence, cooccurrence
     from fastvec.models import CBOW, GloVe, SkipGram, load_model, train
-    from fastvec.vectors import Index, Vectors, load
+    from fastvec.vectors import Embedder, Index, Vectors, load, pretrained
 
 __version__ = "0.1.0"
 
@@ -28,6 +28,7 @@ __all__ = [
     "CBOW",
     "Cooccurrence",
     "CorpusError",
+    "Embedder",
     "FastvecError",
     "FastvecWarning",
     "FileError",
@@ -44,6 +45,7 @@ __all__ = [
     "cooccurrence",
     "load",
     "load_model",
+    "pretrained",
     "train",
 ]
 
@@ -52,7 +54,7 @@ _HOMES = {
     "audit": "auditing",
     **dict.fromkeys(["Cooccurrence", "cooccurrence"], "corpus"),
     **dict.fromkeys(["CBOW", "GloVe", "SkipGram", "load_model", "train"], "models"),
-    **dict.fromkeys(["Index", "Vectors", "load"], "vectors"),
+    **dict.fromkeys(["Embedder", "Index", "Vectors", "load", "pretrained"], "vectors"),
 }
 _SUBMODULES = ("bias", "compat", "datasets", "debias", "evaluate", "plot", "tasks")
 

@@ -135,7 +135,7 @@ def _folder() -> Path:
     return user_cache_path("fastvec")
 
 
-def _is_intact(file: Path, digest: str) -> bool:
+def _is_intact(file: Path, digest: str, header: bytes = b"") -> bool:
     import hashlib
 
     if not file.is_file():
@@ -143,7 +143,8 @@ def _is_intact(file: Path, digest: str) -> bool:
     algorithm, _, expected = digest.partition(":")
     with explain_os_errors(f"read {file}"), file.open("rb") as stream:
         return (
-            hashlib.file_digest(stream, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest() == expected
+            hashlib.file_digest(stream, lambda: hashlib.new(algorithm, header, usedforsecurity=False)).hexdigest()
+            == expected
         )
 
 

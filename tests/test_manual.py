@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import fastvec
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"(?:^|\| |^mpiexec -n \d+ )fastvec (?!demo)")
@@ -49,7 +51,7 @@ PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
-def test_examples_run(page, real_data, tmp_path):
+def test_examples_run(page, real_data, model2vec_folder, tmp_path):
     folder, cache = tmp_path / "work", tmp_path / "cache"
     folder.mkdir()
     cache.mkdir()
@@ -59,7 +61,11 @@ def test_examples_run(page, real_data, tmp_path):
             shutil.copyfile(real_data(FILES[name]), folder / name)
     for kind in ("eval", "bias", "ner"):
         shutil.copytree(real_data(kind), cache, dirs_exist_ok=True)
-    result = run_page(page, folder, FASTVEC_DATA=str(cache))
+    if "glove-wiki-gigaword-50" in text:  # The same vectors, so that no example downloads them.
+        fastvec.load(real_data(FILES["glove.6B.50d.txt"])).save(cache / "glove-wiki-gigaword-50.safetensors")
+    if "my-static-model" in text:
+        shutil.copytree(model2vec_folder()[0], folder / "my-static-model")
+    result = run_page(page, folder, FASTVEC_DATA=str(cache), HF_HUB_OFFLINE="1")
     assert result.returncode == 0, result.stderr
     shutil.rmtree(folder)
 

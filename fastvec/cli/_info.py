@@ -37,7 +37,7 @@ def _about_vectors(path: str, format: str | None, encoding: str, member: str | N
         "dim": vectors.dim,
         "first_words": list(vectors.words[:8]),
         "counts": vectors.counts is not None,
-        "tokenizer": extras.tokenizer,
+        "tokenizer": "the model's own" if extras.static else extras.tokenizer,
         "phrases": extras.phrases is not None,
         "subwords": extras.subwords and [extras.subwords.min_n, extras.subwords.max_n],
         "debiasing": [step.method for step in extras.debiasing],

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._text import Phrases, Subwords
+from fastvec._text import Phrases, StaticTokenizer, Subwords
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,7 @@ class Extras:
     phrases: Phrases | None = None
     subwords: Subwords | None = None
     debiasing: tuple[Debiasing, ...] = ()
+    static: StaticTokenizer | None = None
 
 
 @dataclass(frozen=True, eq=False)

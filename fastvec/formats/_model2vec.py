@@ -5,17 +5,24 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastvec._io import write_tensors
+from fastvec._text import StaticTokenizer
+from fastvec.errors import FormatError
 from fastvec.formats._contents import Contents
 from fastvec.formats._words import encode_words
+
+Files = dict[str, Callable[[BinaryIO], object]]
 
 _UNKNOWN = "[UNK]"
 _WORD = "[\\p{L}\\p{N}][\\p{L}\\p{N}\\p{M}\u200c\u200d]*"
 _PATTERNS = {"whitespace": r"[^ \t\n\r\f\v]+", "words": _WORD}
 
 
-def model2vec_files(contents: Contents) -> dict[str, Callable[[BinaryIO], object]]:
+def model2vec_files(contents: Contents) -> Files:
+    if contents.extras.static is not None:
+        return _with_own_tokenizer(contents, contents.extras.static)
     encode_words(contents.words, "model2vec", "")
     vocabulary = {word: row for row, word in enumerate(contents.words)}
     unknown = _UNKNOWN
@@ -32,13 +39,27 @@ def model2vec_files(contents: Contents) -> dict[str, Callable[[BinaryIO], object
         "decoder": None,
         "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": unknown},
     }
-    dim = contents.matrix.shape[1]
-    rows = [contents.matrix, np.zeros((1, dim), np.float32)]  # The last is for unknown words.
-    config = {"model_type": "model2vec", "architectures": ["StaticModel"], "hidden_dim": dim}
-    config |= {"normalize": False, "max_length": None}
+    rows = [contents.matrix, np.zeros((1, contents.matrix.shape[1]), np.float32)]  # The last is for unknown words.
+    return _files(rows, json.dumps(tokenizer, ensure_ascii=False).encode(), normalize=False, max_length=None)
+
+
+def _with_own_tokenizer(contents: Contents, static: StaticTokenizer) -> Files:
+    """A static model's rows, back in the order of its tokenizer."""
+    tokenizer = static.parsed
+    ids = [tokenizer.token_to_id(word) for word in contents.words]
+    if set(ids) != set(range(tokenizer.get_vocab_size())):
+        raise FormatError("a model2vec folder needs a vector for each token, and these lack some; save as .safetensors")
+    if static.prompt or static.keep_last:
+        raise FormatError("model2vec has no prompts, and keeps only the start of a text; save as .safetensors")
+    rows = contents.matrix[np.argsort(np.array(ids))]
+    return _files([rows], static.definition.tobytes(), normalize=static.normalize, max_length=static.max_tokens)
+
+
+def _files(rows: list[NDArray[np.float32]], tokenizer: bytes, **options: Any) -> Files:
+    config = {"model_type": "model2vec", "architectures": ["StaticModel"], "hidden_dim": rows[0].shape[1], **options}
     return {
         "model.safetensors": lambda file: write_tensors(file, {"embeddings": rows}, {}),
-        "tokenizer.json": lambda file: file.write(json.dumps(tokenizer, ensure_ascii=False).encode()),
+        "tokenizer.json": lambda file: file.write(tokenizer),
         "config.json": lambda file: file.write(json.dumps(config, indent=2).encode() + b"\n"),
     }
 

@@ -1,7 +1,8 @@
 """The native format: a store of kind "vectors". Opening one maps it, and reads neither the matrix nor the words.
 
 Tensors: matrix, words, and where they exist counts, phrases, ngrams, ngram_buckets, and for debiasing step i
-debiasing.i.words, debiasing.i.projection and debiasing.i.offset.
+debiasing.i.words, debiasing.i.projection and debiasing.i.offset. Version 2 adds tokenizer_json, and is written
+only for static models, so that a reader of version 1 opens all others and cannot embed these by the wrong rule.
 """
 
 from typing import Any, BinaryIO
@@ -10,17 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._io import Arrays, pack_words, read_store, unpack_words, write_store
-from fastvec._text import Phrases, Subwords
+from fastvec._text import Phrases, StaticTokenizer, Subwords
 from fastvec.formats._contents import Contents, Debiasing, Extras
 from fastvec.formats._packed_words import PackedWords
 from fastvec.formats._source import Source
 
 KIND = "vectors"
-VERSION = 1
+VERSION = 2
 
 
 def write_native(contents: Contents, file: BinaryIO, format: str = "native") -> None:
-    write_store(file, KIND, VERSION, *pack_contents(contents))
+    write_store(file, KIND, 1 if contents.extras.static is None else VERSION, *pack_contents(contents))
 
 
 def pack_contents(contents: Contents) -> tuple[dict[str, Any], Arrays]:
@@ -39,6 +40,9 @@ def pack_contents(contents: Contents) -> tuple[dict[str, Any], Arrays]:
         arrays["ngrams"] = subwords.matrix
         if subwords.bucket_ids is not None:
             arrays["ngram_buckets"] = np.asarray(subwords.bucket_ids, np.int64)
+    if extras.static is not None:
+        metadata["static"] = extras.static.rules()
+        arrays["tokenizer_json"] = extras.static.definition
     metadata["debiasing"] = [{"method": step.method, "details": step.details} for step in extras.debiasing]
     for i, step in enumerate(extras.debiasing):
         parts = {"words": pack_words(step.fitted_words), "projection": step.projection, "offset": step.offset}
@@ -68,11 +72,13 @@ def unpack_contents(metadata: dict[str, Any], arrays: Arrays, name: str) -> Cont
         raise ValueError(f"{len(words)} words for a matrix of {count} by {dim}")
     if not isinstance(metadata["tokenizer"], str | None):
         raise TypeError("the tokenizer's name is not text")
-    phrases = subwords = None
+    phrases = subwords = static = None
     if "phrases" in arrays:
         phrases = Phrases.from_words(unpack_words(arrays["phrases"]))
     if "subwords" in metadata:
         subwords = _unpack_subwords(metadata["subwords"], arrays, dim)
+    if "static" in metadata:
+        static = StaticTokenizer(_tensor(arrays, "tokenizer_json", "B", -1), **metadata["static"])
     debiasing = tuple(
         Debiasing(
             str(step["method"]),
@@ -83,7 +89,7 @@ def unpack_contents(metadata: dict[str, Any], arrays: Arrays, name: str) -> Cont
         )
         for i, step in enumerate(metadata["debiasing"])
     )
-    extras = Extras(metadata["tokenizer"], phrases, subwords, debiasing)
+    extras = Extras(metadata["tokenizer"], phrases, subwords, debiasing, static)
     return Contents(words, _tensor(arrays, "matrix", "f", count, dim), _optional(arrays, "counts", "lq", count), extras)
 
 

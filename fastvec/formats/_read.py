@@ -11,6 +11,7 @@ from fastvec.formats._detect import detect
 from fastvec.formats._native import is_native, read_native
 from fastvec.formats._rows import parse_header
 from fastvec.formats._source import Source, open_source
+from fastvec.formats._static import folder_at, read_static
 
 READABLE = ("native", "word2vec-text", "glove", "word2vec-binary", "fasttext")
 
@@ -24,10 +25,13 @@ def read(
     member: str | None = None,
 ) -> Contents:
     """The first `limit` rows of a file or URL."""
-    if format is not None:
+    folder = folder_at(path) if member is None and format in (None, "model2vec") else None
+    if format is not None and folder is None:
         check_choice("format", format, READABLE)
     limit = None if limit is None else check_int("limit", limit, 1)
     encoding = check_encoding(encoding)
+    if folder is not None:
+        return read_static(folder, limit)
     with open_source(path, member) as source:
         if format == "native" or (format is None and is_native(source)):
             return read_native(source, limit)
@@ -68,6 +72,8 @@ def _is_not_text(source: Source) -> bool:
 
 def detect_format(path: StrPath, member: str | None = None) -> str:
     """The `format=` that `read` would use."""
+    if folder_at(path):
+        return "static model"
     with open_source(path, member) as source:
         if (found := detect(source)) != "text":
             return found

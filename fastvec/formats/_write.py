@@ -46,6 +46,9 @@ def _check_exportable(contents: Contents, format: str) -> None:
         raise FormatError(f"there are no vectors to save, and a {format} file cannot be empty")
     if (bad := first_not_finite(contents.matrix)) is not None:
         raise FormatError(f"the vector of {contents.words[bad]!r} holds NaN or infinity, so it cannot be saved")
+    if contents.extras.static is not None and format != "model2vec":
+        message = f"the {format} format has no place for this model's tokenizer; save as .safetensors to keep it"
+        warnings.warn(message, FastvecWarning, stacklevel=4)
     if contents.extras.subwords is not None:
         warnings.warn(
             f"the {format} format has no place for subword n-grams, so they are left out and unseen words will get "

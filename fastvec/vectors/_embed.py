@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.text import LINE_END_TOKEN, RowReader
-from fastvec._text import Spelling, Tokenizer, is_word, mean_reader, resolve_tokenizer, text_batches
+from fastvec._text import Spelling, StaticReader, Tokenizer, is_word, mean_reader, resolve_tokenizer, text_batches
 from fastvec.errors import FastvecWarning, FormatError, OptionError
 from fastvec.formats import Extras
 from fastvec.vectors._compose import compose
 
 Embedded = tuple[NDArray[np.float32], NDArray[np.int64]]
+Reader = RowReader | StaticReader
 
 _NAMES = ("auto", "whitespace", "words")
 _TOKENIZED_AT_ONCE = 4096
@@ -26,29 +27,34 @@ class TextEmbedder:
 
     def __init__(self, spelling: Spelling, matrix: NDArray[np.float32], extras: Extras) -> None:
         self._spelling, self._matrix, self._extras = spelling, matrix, extras
-        self._readers: dict[str | None, RowReader] = {}
+        self._readers: dict[str | None, Reader] = {}
         self.usual: RowReader | None = None  # The reader without `tokenizer=`, once there is one.
         self.checks_left = _FRUITLESS_CHECKS if extras.tokenizer == "whitespace" else 0
 
-    def reader(self, name: str | None) -> RowReader:
+    def reader(self, name: str | None) -> Reader:
         """Tokens are spelled by the rule where that is asked for, or the vectors' own tokenizer is not known."""
+        if name not in self._readers and name is None and (static := self._extras.static) is not None:
+            rounds = static.half and not self._extras.debiasing  # Rounding would bring a little of the concept back.
+            self._readers[name] = StaticReader(static, self._spelling.rows, self._matrix, rounds)
         if name not in self._readers:
             extras, unseen = self._extras, partial(compose, extras=self._extras, dim=self._matrix.shape[1])
             splitting, respells = name or extras.tokenizer or "auto", name == "auto" or extras.tokenizer is None
             if splitting not in _NAMES:
                 raise OptionError(f"tokenizer must be {', '.join(map(repr, _NAMES))} or a function, not {splitting!r}")
             composes = None if extras.subwords is None else unseen
-            self._readers[name] = mean_reader(
+            self._readers[name] = reader = mean_reader(
                 self._spelling, self._matrix, splitting, respells, extras.phrases, composes
             )
-            self.usual = self._readers.get(None)
+            if name is None:
+                self.usual = reader
         return self._readers[name]
 
     def embed(self, texts: Any, tokenizer: Tokenizer | None, normalize: bool, threads: int) -> Embedded:
         """Each text's mean vector, and how many of its words had none. `threads` 0 is every CPU."""
         batches: Iterator[list[Any]]
         if callable(tokenizer):
-            reader, split = self.reader(None), partial(self._tokenized, resolve_tokenizer(tokenizer))
+            reader = self.reader(None if self._extras.static is None else "auto")
+            split = partial(self._tokenized, resolve_tokenizer(tokenizer))
             batches = (
                 list(map(split, batch[start : start + _TOKENIZED_AT_ONCE]))
                 for batch in text_batches(texts)
@@ -61,7 +67,7 @@ class TextEmbedder:
             parts.append(self._read(reader, batch, normalize, threads, tokenizer is None))
         return parts[0] if len(parts) == 1 else (np.vstack([p[0] for p in parts]), np.hstack([p[1] for p in parts]))
 
-    def _read(self, reader: RowReader, texts: list[Any], normalize: bool, threads: int, advise: bool) -> Embedded:
+    def _read(self, reader: Reader, texts: list[Any], normalize: bool, threads: int, advise: bool) -> Embedded:
         means, missing, any_missing, finite = reader.means(texts, normalize, threads)
         if not finite:
             raise FormatError("the vectors hold NaN or infinity: their file is damaged, or their matrix was changed")

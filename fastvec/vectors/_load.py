@@ -13,7 +13,7 @@ def load(
     encoding: str = "utf-8",
     member: str | None = None,
 ) -> Vectors:
-    """Read vectors from a file or URL. The format is told by content, unless `format` names it.
+    """Read vectors from a file, a URL or a static model's folder. Content tells the format, unless `format` does.
 
     `limit` keeps only the first words, and `member` chooses a file inside a zip. A native file is mapped, not read.
     """

@@ -76,6 +76,9 @@ class Vectors:
     def __reduce__(self) -> tuple[Any, ...]:
         return self._assemble, (self.words, self._matrix, self._counts, self._extras)
 
+    def __sklearn_clone__(self) -> Vectors:
+        return self  # Immutable, so the estimators of a grid search can share one matrix.
+
     @property
     def words(self) -> list[str]:
         """The words, in the order of the rows; a list that cannot be changed."""

@@ -164,8 +164,8 @@ def test_native_files_are_mapped_safetensors_with_stable_bytes(rich, tmp_path):
 def test_newer_cut_and_foreign_safetensors_are_refused(rich, tmp_path, load_bytes):
     rich.save(tmp_path / "v.safetensors")
     data = (tmp_path / "v.safetensors").read_bytes()
-    with pytest.raises(FormatError, match="version 2.*upgrade fastvec"):
-        load_bytes(data.replace(b'version\\": 1', b'version\\": 2'), "newer")
+    with pytest.raises(FormatError, match="version 3.*upgrade fastvec"):
+        load_bytes(data.replace(b'version\\": 1', b'version\\": 3'), "newer")
     with pytest.raises(FormatError, match="cut short"):
         load_bytes(data[:-1], "cut")
     with pytest.raises(FormatError, match="not one that fastvec wrote"):

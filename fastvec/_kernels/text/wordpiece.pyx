@@ -1,0 +1,149 @@
+"""BERT's tokenizer for runs of printable ASCII, as the tokenizers library has it.
+
+Each punctuation mark is a word of its own. A word is cut greedily into the longest pieces that the vocabulary has, all
+but the first written after a prefix such as ##. A word that is too long, or cannot be cut so, is the unknown token.
+"""
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from fastvec._kernels.text.runs cimport ASK_PYTHON, Worker, reserve
+from fastvec._kernels.text.textrows cimport RowReader, value_of_items
+
+import numpy as np
+
+cdef enum:
+    NO_TOKEN = -2
+    ROOT = 1
+    NO_NODE = 0
+
+MAX_VOCABULARY_BYTES = 1 << 23  # So that a node's number and a character fit 32 bits.
+
+# The vocabulary is a trie whose edges are hashed. The node that an edge leads to is its place in the table.
+cdef struct Edge:
+    uint32_t key  # The parent node and the character; 0 if the place is free.
+    int32_t item  # What the characters up to here spell, or NO_TOKEN.
+
+
+cdef inline uint8_t lower(uint8_t byte) noexcept nogil:
+    return byte | (<uint8_t>(byte - 65) < 26) << 5
+
+
+cdef inline bint is_mark(uint8_t byte) noexcept nogil:
+    return <uint8_t>((byte | 32) - 97) >= 26 and <uint8_t>(byte - 48) >= 10
+
+
+cdef class WordPieceReader(RowReader):
+    """A `RowReader` that resolves such runs itself, once `use_pieces` was called."""
+
+    cdef object table
+    cdef Edge* edges
+    cdef uint32_t mask, shift, after_prefix
+    cdef int32_t unknown
+    cdef size_t longest_word
+    cdef bint lowers
+    cdef uint8_t[128][128] starts_added  # By a token's first two characters, in lower case.
+
+    def use_pieces(self, bytes packed not None, const int32_t[::1] items, bytes prefix not None, int32_t unknown,
+                   size_t longest_word, bint lowers, added):
+        """Before the first text. `packed` are the pieces as `pack_words` gives them, and `items` their rows or -1.
+
+        A run that may hold one of the `added` tokens, which are bytes, is left to Python.
+        """
+        cdef const uint8_t* text = packed
+        cdef Py_ssize_t i, piece = 0, size = len(packed) - 8
+        cdef uint32_t node = ROOT, bits = int(max(size, 0) + 8).bit_length()
+        if size > MAX_VOCABULARY_BYTES or packed.count(0xFF) != items.shape[0]:
+            raise ValueError("the pieces are too many, or do not fit their items")
+        if not -1 <= np.min(items, initial=unknown) <= np.max(items, initial=unknown) < self.words.size:
+            raise ValueError("an item names a row that there is not")
+        self.table = np.zeros((1 << bits, 2), np.uint32)
+        cdef uint32_t[:, ::1] table = self.table
+        self.edges, self.mask, self.shift = <Edge*>&table[0, 0], (1 << bits) - 1, 32 - bits
+        self.edges[NO_NODE] = self.edges[ROOT] = Edge(1, NO_TOKEN)  # No edge has this key.
+        for i in range(size):
+            if text[i] == 0xFF:
+                if node > ROOT:
+                    self.edges[node].item = items[piece]
+                node, piece = ROOT, piece + 1
+            elif text[i] >= 0x80 or node == NO_NODE:
+                node = NO_NODE
+            else:
+                node = self.grow(node, text[i])
+        self.after_prefix = ROOT
+        for i in prefix:
+            self.after_prefix = self.child(self.after_prefix, i) if i < 0x80 and self.after_prefix else NO_NODE
+        for token in added:
+            for i in range(128) if token and token.isascii() else ():
+                self.starts_added[lower(token[0])][i] |= len(token) == 1 or lower(token[1]) == i
+        self.unknown, self.longest_word, self.lowers = unknown, longest_word, lowers
+
+    cdef uint32_t grow(self, uint32_t node, uint8_t byte) noexcept:
+        cdef uint32_t place = find(self.edges, self.shift, self.mask, node << 7 | byte)
+        if not self.edges[place].key:
+            self.edges[place] = Edge(node << 7 | byte, NO_TOKEN)
+        return place
+
+    cdef inline uint32_t child(self, uint32_t node, uint8_t byte) noexcept nogil:
+        cdef uint32_t place = find(self.edges, self.shift, self.mask, node << 7 | byte)
+        return place if self.edges[place].key else NO_NODE
+
+    cdef inline size_t cut(self, const uint8_t* word, size_t length, int32_t* items) noexcept nogil:
+        """Write a word's pieces, and return their number; 0 if it has none."""
+        cdef size_t i, end, start = 0, count = 0
+        cdef uint32_t node
+        while start < length:
+            node, i, end = self.after_prefix if start else ROOT, start, start
+            while i < length and node:
+                node, i = self.child(node, lower(word[i]) if self.lowers else word[i]), i + 1
+                if self.edges[node].item != NO_TOKEN:
+                    items[count], end = self.edges[node].item, i
+            if end == start:
+                return 0
+            start, count = end, count + 1
+        return count
+
+    cdef uint32_t resolve(self, Worker* worker, const uint8_t* run, size_t length) noexcept nogil:
+        cdef size_t i, end, pieces, start = 0, count = 0
+        cdef int32_t* items
+        if not self.edges:
+            return ASK_PYTHON
+        for i in range(length):
+            if not 32 < run[i] < 127 or self.starts_added[lower(run[i])][lower(run[i + 1] & 127)]:
+                return ASK_PYTHON
+        while start < length and <long long>count < self.max_tokens:
+            end = start + 1
+            while end < length and not is_mark(run[start]) and not is_mark(run[end]):
+                end += 1
+            items = <int32_t*>reserve(worker, &worker.arena, count + min(end - start, self.longest_word) + 2)
+            if not items:
+                return 1
+            pieces = self.cut(run + start, end - start, items + 1 + count) if end - start <= self.longest_word else 0
+            if not pieces:
+                items[1 + count] = self.unknown
+            start, count = end, count + max(pieces, <size_t>1)
+        return value_of_items(worker, count)
+
+
+cdef inline uint32_t find(const Edge* edges, uint32_t shift, uint32_t mask, uint32_t key) noexcept nogil:
+    """The place of an edge, or the free one where it belongs."""
+    cdef uint32_t place = <uint32_t>(key * 0x9E3779B1U) >> shift
+    while edges[place].key != key and edges[place].key:
+        place = (place + 1) & mask
+    return place
+
+
+def round_to_half(float[::1] values):
+    """Round to the 11 bits of float16, in place. Unlike a cast, it is vectorised and never overflows.
+
+    Adding 1.5 * 2^13 times the power of two at or below |x| leaves a sum whose last bit is float16's for x.
+    """
+    cdef Py_ssize_t i
+    cdef uint32_t bits
+    cdef float step
+    with nogil:
+        for i in range(values.shape[0]):
+            memcpy(&bits, &values[i], 4)
+            bits = min(max(bits & 0x7F800000U, 113U << 23), 200U << 23) + (27U << 22)
+            memcpy(&step, &bits, 4)
+            values[i] = <float>(values[i] + step) - step

@@ -1,0 +1,114 @@
+"""`fastvec embed` and `fastvec download`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, BinaryIO
+
+import numpy as np
+import typer
+
+from fastvec._io import OpenFile, is_standard, open_file, printable, progress_bar, split_packing, to_utf8, write_file
+from fastvec.cli._arguments import (
+    Encoding,
+    Format,
+    Member,
+    VectorsEncoding,
+    VectorsFile,
+    VectorsMember,
+    load_vectors,
+)
+from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._paths import check_outputs
+from fastvec.errors import OptionError
+
+_BYTES_AT_ONCE = 1 << 22
+_VALUES_AT_ONCE = 1 << 22
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(embed)
+    app.command()(download)
+
+
+def embed(
+    vectors: VectorsFile,
+    output: Annotated[str, typer.Option("--output", "-o", help="The .npy file to write, with a row for each line.")],
+    texts: Annotated[str, typer.Argument(metavar="[TEXTS]", help="A text a line; standard input by default.")] = "-",
+    normalize: Annotated[bool, typer.Option("--normalize", help="Scale each row to length 1.")] = False,
+    tokenizer: Annotated[str | None, typer.Option(help="Split texts by this rule, not by the vectors' own.")] = None,
+    threads: Annotated[int | None, typer.Option(help="By default, all CPUs.")] = None,
+    encoding: Encoding = "utf-8",
+    member: Member = None,
+    vectors_format: Format = None,
+    vectors_encoding: VectorsEncoding = "utf-8",
+    vectors_member: VectorsMember = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Turn each line of text into a row of a NumPy file."""
+    if is_standard(vectors) and is_standard(texts):
+        raise OptionError("the vectors and the texts cannot both come from standard input")
+    check_outputs({"vectors": vectors, "text": texts}, {"embeddings": output})
+    loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
+    count = zeros = 0
+    with (
+        open_file(texts, member) as source,
+        _seekable(output) as file,
+        progress_bar(None, "embed", unit=" texts") as bar,
+    ):
+        _write_header(file, 0, loaded.dim)
+        for lines in _batches(source, encoding, max(1, _VALUES_AT_ONCE // loaded.dim)):
+            rows = loaded.embed(lines, tokenizer=tokenizer, normalize=normalize, threads=threads)
+            file.write(rows.data)
+            count, zeros = count + len(rows), zeros + len(rows) - int(np.count_nonzero(rows.any(axis=1)))
+            bar.update(len(rows))
+        file.seek(0)
+        _write_header(file, count, loaded.dim)
+    summary = f"{printable(output)}: {count:,} texts, {loaded.dim} dimensions, {zeros:,} with no known word"
+    show(as_json, {"path": output, "texts": count, "dim": loaded.dim, "zero_rows": zeros}, summary, output)
+
+
+def _write_header(file: BinaryIO, count: int, dim: int) -> None:
+    """NumPy pads the header so that its length does not depend on the number of rows."""
+    np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (count, dim)})
+
+
+@contextmanager
+def _seekable(output: str) -> Iterator[BinaryIO]:
+    """The header is written last, so what goes to a pipe or a compressor waits in a temporary file."""
+    import shutil
+    import tempfile
+
+    with write_file(output) as file:
+        if not is_standard(output) and not any(split_packing(output)[1:]):
+            yield file
+            return
+        with tempfile.TemporaryFile() as waiting:
+            yield waiting
+            waiting.seek(0)
+            shutil.copyfileobj(waiting, file)
+
+
+def _batches(source: OpenFile, encoding: str, most: int) -> Iterator[list[str]]:
+    held = bytearray()
+    for chunk in to_utf8(source.chunks(_BYTES_AT_ONCE), source, encoding):
+        whole, end, rest = chunk.rpartition(b"\n")
+        if end:
+            lines = (held + whole + end).decode().replace("\r\n", "\n").split("\n")[:-1]
+            yield from (lines[start : start + most] for start in range(0, len(lines), most))
+            held.clear()
+        held += rest
+    if held:
+        yield [held.decode()]
+
+
+def download(
+    name: Annotated[str, typer.Argument(help="Such as glove-wiki-gigaword-50 or lid.176.ftz, or a Hugging Face id.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Fetch a pretrained model into the cache, and print its path."""
+    from fastvec import vectors
+
+    path, licence = vectors.download(name)
+    if not as_json:
+        typer.echo(printable(f"{name} is in the cache; licence: {licence}"), err=True)
+    show(as_json, {"name": name, "path": str(path), "licence": licence}, path)

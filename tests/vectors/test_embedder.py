@@ -1,0 +1,110 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+import fastvec
+from fastvec import Embedder
+
+VECTORS = fastvec.Vectors(["good", "bad", "film"], [[3, 0], [0, 4], [1, 1]])
+TEXTS = ["good film", "bad film", "good good", "bad"] * 5
+LABELS = [1, 0, 1, 0] * 5
+
+
+def model():
+    return fastvec.SkipGram(dim=4, min_count=1, sample=0, threads=1, epochs=1)
+
+
+# The other checks feed it numbers.
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_estimator_cloneable",
+        "check_estimator_repr",
+        "check_no_attributes_set_in_init",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_parameters_default_constructible",
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_mixin_order",
+        "check_valid_tag_types",
+        "check_estimator_tags_renamed",
+    ],
+)
+@pytest.mark.parametrize("source", [VECTORS, "vectors.txt", model()], ids=["vectors", "path", "model"])
+def test_scikit_learns_checks_pass(check, source):
+    if check == "check_set_params" and hasattr(source, "fit"):
+        source = "vectors.txt"  # It tries values such as dim=-inf, which our models refuse at once.
+    getattr(estimator_checks, check)("Embedder", Embedder(source))
+
+
+@pytest.mark.filterwarnings("ignore:Can't test estimator")
+def test_check_estimator_passes():
+    assert {result["status"] for result in estimator_checks.check_estimator(Embedder(VECTORS))} == {"passed"}
+
+
+def test_given_vectors_need_no_fit_and_are_never_copied():
+    embedder = Embedder(VECTORS, normalize=True)
+    assert embedder.transform(["good", "bad"]).tolist() == [[1, 0], [0, 1]]
+    assert clone(embedder).fit(TEXTS).vectors_ is VECTORS
+
+
+def test_a_path_is_loaded_in_fit(tmp_path):
+    embedder = Embedder(tmp_path / "v.txt")
+    with pytest.raises(NotFittedError):
+        embedder.transform(TEXTS)
+    VECTORS.save(tmp_path / "v.txt")
+    assert np.array_equal(embedder.fit(TEXTS).transform(TEXTS), VECTORS.embed(TEXTS))
+
+
+def test_a_copy_of_a_model_is_trained_even_from_a_generator():
+    source = model()
+    rows = Embedder(source).fit_transform(text for text in TEXTS)
+    assert not source.history
+    assert np.array_equal(rows, source.fit(TEXTS).vectors.embed(TEXTS))
+
+
+def test_a_grid_search_tunes_the_model():
+    pipeline = make_pipeline(Embedder(source=model()), LogisticRegression())
+    search = GridSearchCV(pipeline, {"embedder__source__dim": [3, 5]}, cv=2, error_score="raise").fit(TEXTS, LABELS)
+    assert search.best_estimator_[0].vectors_.dim == search.best_params_["embedder__source__dim"]
+    assert pipeline[0].source.options["dim"] == 4
+    assert np.array_equal(pickle.loads(pickle.dumps(search)).predict_proba(TEXTS), search.predict_proba(TEXTS))
+
+
+@pytest.mark.parametrize("columns", ["text", ["text"]])
+def test_a_column_of_a_table_gives_named_columns(columns):
+    table = pd.DataFrame({"text": TEXTS, "label": LABELS}, index=range(100, 120))
+    result = make_column_transformer((Embedder(VECTORS), columns)).set_output(transform="pandas").fit_transform(table)
+    assert list(result.columns) == ["embedder__embedder0", "embedder__embedder1"]
+    assert result.index.equals(table.index) and np.array_equal(result, VECTORS.embed(TEXTS))
+
+
+@pytest.mark.parametrize(
+    ("source", "texts", "message"),
+    [
+        (3, TEXTS, "source must be"),
+        (fastvec.SkipGram, TEXTS, "source must be"),
+        (model(), "corpus.txt", "for one text"),
+        (VECTORS, np.array([TEXTS, TEXTS]).T, "one column"),
+        (VECTORS, ["good", None], "text 1"),
+    ],
+)
+def test_a_mistake_is_named(source, texts, message):
+    with pytest.raises(fastvec.OptionError, match=message):
+        Embedder(source).fit_transform(texts)
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")
+def test_a_stored_pickle_opens():
+    embedder = pickle.loads((Path(__file__).parents[1] / "data/embedder-v1.pickle").read_bytes())
+    assert embedder.transform(["good"]).tolist() == [[1, 0]]
