@@ -1,10 +1,24 @@
 """What a word is: tokenizers, spelling, phrases, n-grams, and text to rows."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from fastvec._text._phrases import DELIMITER, Phrases
 from fastvec._text._rows import Answer, as_answer, mean_reader
 from fastvec._text._spelling import Spelling, is_word, warn_of_merged_words
-from fastvec._text._static import StaticTokenizer, tokenizer_errors
-from fastvec._text._static_rows import StaticReader
 from fastvec._text._subwords import Subwords, ngram_buckets
 from fastvec._text._texts import Text, text_batches
 from fastvec._text._tokenizers import Tokenizer, resolve_tokenizer
+
+if TYPE_CHECKING:
+    from fastvec._text._static import StaticTokenizer, tokenizer_errors
+    from fastvec._text._static_rows import StaticReader
+
+# Imported on first use, so that other vectors do not pay for static models.
+_HOMES = {"StaticTokenizer": "_static", "tokenizer_errors": "_static", "StaticReader": "_static_rows"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._text import Phrases, StaticTokenizer, Subwords
+from fastvec._text import Phrases, Subwords
+
+if TYPE_CHECKING:
+    from fastvec._text import StaticTokenizer
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ class Extras:
     phrases: Phrases | None = None
     subwords: Subwords | None = None
     debiasing: tuple[Debiasing, ...] = ()
-    static: StaticTokenizer | None = None
+    static: "StaticTokenizer | None" = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._io import Arrays, pack_words, read_store, unpack_words, write_store
-from fastvec._text import Phrases, StaticTokenizer, Subwords
+from fastvec._text import Phrases, Subwords
 from fastvec.formats._contents import Contents, Debiasing, Extras
 from fastvec.formats._packed_words import PackedWords
 from fastvec.formats._source import Source
@@ -78,6 +78,8 @@ def unpack_contents(metadata: dict[str, Any], arrays: Arrays, name: str) -> Cont
     if "subwords" in metadata:
         subwords = _unpack_subwords(metadata["subwords"], arrays, dim)
     if "static" in metadata:
+        from fastvec._text import StaticTokenizer
+
         static = StaticTokenizer(_tensor(arrays, "tokenizer_json", "B", -1), **metadata["static"])
     debiasing = tuple(
         Debiasing(

@@ -1,18 +1,22 @@
 """The folder of a static sentence model, as model2vec or sentence-transformers saves it. Only data is read."""
 
+from __future__ import annotations
+
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._checks import first_not_finite
 from fastvec._io import StrPath, explain_os_errors, is_standard
-from fastvec._text import StaticTokenizer, tokenizer_errors
 from fastvec.errors import FileError, FormatError
 from fastvec.formats._contents import Contents, Extras
+
+if TYPE_CHECKING:
+    from fastvec._text import StaticTokenizer
 
 _DTYPES = {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
 _MODEL2VEC_MAX_TOKENS = 512
@@ -42,6 +46,8 @@ def static_files(folder: Path) -> tuple[str, str]:
 
 
 def read_static(folder: Path, limit: int | None) -> Contents:
+    from fastvec._text import StaticTokenizer, tokenizer_errors
+
     tensors_file, tokenizer_file = (folder / name for name in static_files(folder))
     if not tensors_file.exists() and not tokenizer_file.exists():
         raise FileError(f"cannot read {folder}: it is a folder, and holds no static model; name a vector file in it")

@@ -3,19 +3,22 @@
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.text import LINE_END_TOKEN, RowReader
-from fastvec._text import Spelling, StaticReader, Tokenizer, is_word, mean_reader, resolve_tokenizer, text_batches
+from fastvec._text import Spelling, Tokenizer, is_word, mean_reader, resolve_tokenizer, text_batches
 from fastvec.errors import FastvecWarning, FormatError, OptionError
 from fastvec.formats import Extras
 from fastvec.vectors._compose import compose
 
+if TYPE_CHECKING:
+    from fastvec._text import StaticReader
+
 Embedded = tuple[NDArray[np.float32], NDArray[np.int64]]
-Reader = RowReader | StaticReader
+Reader: TypeAlias = "RowReader | StaticReader"
 
 _NAMES = ("auto", "whitespace", "words")
 _TOKENIZED_AT_ONCE = 4096
@@ -34,6 +37,8 @@ class TextEmbedder:
     def reader(self, name: str | None) -> Reader:
         """Tokens are spelled by the rule where that is asked for, or the vectors' own tokenizer is not known."""
         if name not in self._readers and name is None and (static := self._extras.static) is not None:
+            from fastvec._text import StaticReader
+
             rounds = static.half and not self._extras.debiasing  # Rounding would bring a little of the concept back.
             self._readers[name] = StaticReader(static, self._spelling.rows, self._matrix, rounds)
         if name not in self._readers:
