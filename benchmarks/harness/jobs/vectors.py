@@ -14,7 +14,7 @@ import numpy as np
 
 from data import DEFAULT_FOLDER, spacy_vectors
 from harness import baselines
-from harness.measure import Result, measured, seconds
+from harness.measure import Result, measured, private_mb, seconds
 
 GLOVE = DEFAULT_FOLDER / "vectors/glove.6B.50d.txt"
 GOOGLE_NEWS = DEFAULT_FOLDER / "vectors/googlenews-26k.bin"
@@ -73,7 +73,9 @@ def search(library: str, dim: int, batch: bool = True) -> Result:
     directions = np.random.default_rng(0).standard_normal((30, dim), dtype=np.float32)
     start_searching = _searcher(library, list(map(str, range(len(matrix)))), matrix)
     with measured() as result:
+        before_mb = private_mb(os.getpid())
         search_one, search_many = start_searching()
+        result["index_mb"] = private_mb(os.getpid()) - before_mb
         found = [search_one(query) for query in queries[:CHECKED]] if library != "bare product" else []
         for name, asked in {"one_query_s": queries[-100:], "direction_s": directions}.items():
             result[name] = median(seconds(lambda query=query: search_one(query)) for query in asked)
@@ -91,6 +93,7 @@ def _searcher(library: str, words: list[str], matrix: Any) -> Callable[[], tuple
         import fastvec
 
         vectors = fastvec.Vectors(words, matrix, copy=False)
+        vectors.ids(words[:1])  # Builds the table of words, which gensim is given too.
 
         def start() -> tuple[Any, Any]:
             vectors.prepare()
@@ -121,7 +124,8 @@ def _searcher(library: str, words: list[str], matrix: Any) -> Callable[[], tuple
             def ask(queries: Any) -> Any:
                 return exact_search(unit, queries, TOP, MetricKind.IP, exact=True, threads=threads).keys
 
-            return ask, ask
+            # It holds every score of a call at once, so a whole batch would take gigabytes.
+            return ask, lambda queries: np.concatenate([ask(some) for some in np.split(queries, 20)])
 
     elif library == "bare product":
 

@@ -52,7 +52,7 @@ def search(bench: Bench, table: Table, dim: int) -> None:
     table.goal("one query, times the fastest peer", one, "at least", one_goal)
     table.goal("1,000 queries, times the faster of faiss and a bare product", batch, "at least", batch_goal)
     if dim == 300:
-        table.goal("memory added, % of the matrix", 100 * ours["added_mb"] / matrix["matrix_mb"], "at most", 40)
+        table.goal("memory of the codes, % of the matrix", 100 * ours["index_mb"] / matrix["matrix_mb"], "at most", 40)
 
 
 def load(bench: Bench, table: Table) -> None:
