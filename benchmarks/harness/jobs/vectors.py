@@ -93,7 +93,7 @@ def _searcher(library: str, words: list[str], matrix: Any) -> Callable[[], tuple
         import fastvec
 
         vectors = fastvec.Vectors(words, matrix, copy=False)
-        vectors.ids(words[:1])  # Builds the table of words, which gensim is given too.
+        vectors.ids(words[:1]), vectors.embed(["é"], return_missing=True)  # Tables of words, which gensim is given too.
 
         def start() -> tuple[Any, Any]:
             vectors.prepare()
