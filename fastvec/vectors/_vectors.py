@@ -254,7 +254,8 @@ class Vectors:
         """
         embedder = self._embedder or self._new_embedder()
         # A short text takes a microsecond or two, so that each call in Python counts.
-        usual = embedder.usual if tokenizer is threads is None and normalize is return_missing is False else None
+        plain = normalize is False and return_missing is False
+        usual = embedder.usual if tokenizer is None and threads is None and plain else None
         if usual is not None and (means := usual.few_means(texts, embedder.checks_left > 0)) is not None:
             return means
         embedded = embedder.embed(
