@@ -69,10 +69,7 @@ class KeyedCorpus:
         """Lines end at LF, are split as by `str.split`, and count as a sentence for each `longest` tokens."""
         return cls(text_blocks(_with_plain_spaces(chunks)), threads, _Aliases(), longest)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._files.close()
 
     def count_into(self, counts: dict[Any, int]) -> None:

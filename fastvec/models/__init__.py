@@ -14,6 +14,8 @@ from fastvec.models._word2vec import (
     SkipGram,
     Tree,
     Word2VecOptions,
+    cumulative_noise,
+    word_means,
 )
 
 __all__ = ["CBOW", "GloVe", "SkipGram", "load_model", "train"]

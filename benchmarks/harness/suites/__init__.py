@@ -3,7 +3,7 @@
 from functools import partial
 from inspect import getmodule
 
-from harness.suites import embed, glove, index, kernels, scale, static, vectors, word2vec
+from harness.suites import compat, embed, glove, index, kernels, scale, static, vectors, word2vec
 
 WORD2VEC = ("skipgram", "cbow")
 
@@ -18,6 +18,13 @@ SUITES = {
     **{f"subwords-{peer.lower()}": partial(word2vec.subwords, peer=peer) for peer in ("gensim", "fastText")},
     "phrases": partial(word2vec.phrases),
     "losses": partial(word2vec.losses),
+    "patch-skipgram": partial(compat.token_lists, kind="Word2Vec", sg=1, goal=18),
+    "patch-cbow": partial(compat.token_lists, kind="Word2Vec", sg=0, goal=8),
+    "patch-fasttext": partial(compat.token_lists, kind="FastText", sg=0, goal=8),
+    "patch-fasttext-tenth": partial(compat.token_lists_tenth, kind="FastText", sg=0),
+    "patch-node2vec": partial(compat.graph, package="node2vec", epochs=5, goal=15),
+    "patch-pecanpy": partial(compat.graph, package="pecanpy", epochs=1),
+    "sources": partial(compat.sources),
     "glove": partial(glove.defaults),
     "glove-threads": partial(glove.threads),
     "glove-memory": partial(glove.memory),

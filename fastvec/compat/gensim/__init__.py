@@ -5,6 +5,6 @@ from fastvec._checks import require
 require("gensim", "gensim")
 
 from fastvec.compat.gensim._classes import FastText, Word2Vec  # noqa: E402
-from fastvec.compat.gensim._methods import patch, unpatch  # noqa: E402
+from fastvec.compat.gensim._patch import patch, unpatch  # noqa: E402
 
 __all__ = ["FastText", "Word2Vec", "patch", "unpatch"]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from gensim import models
 
-from fastvec.compat.gensim import _methods
+from fastvec.compat.gensim import _methods, _tables
 
 
 class Word2Vec(models.Word2Vec):  # type: ignore[misc]
@@ -15,6 +15,8 @@ class Word2Vec(models.Word2Vec):  # type: ignore[misc]
     _scan_vocab = _methods.scan_vocab
     _train_epoch = _methods.train_epoch
     _train_epoch_corpusfile = _methods.train_epoch_corpusfile
+    make_cum_table = _tables.make_cum_table
+    prepare_weights = _tables.prepare_weights
 
     @classmethod
     def load(cls, *args: Any, **kwargs: Any) -> Any:
@@ -42,6 +44,8 @@ class Word2Vec(models.Word2Vec):  # type: ignore[misc]
 
 class FastText(models.FastText, Word2Vec):  # type: ignore[misc]
     """`gensim.models.FastText`, with the same arguments and attributes."""
+
+    _clear_post_train = _tables.clear_post_train
 
 
 _OURS = {models.Word2Vec: Word2Vec, models.FastText: FastText}

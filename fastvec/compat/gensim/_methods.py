@@ -6,21 +6,25 @@ import warnings
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import gensim
 from gensim.models import Doc2Vec, Word2Vec
-from gensim.models.word2vec import LineSentence, logger
+from gensim.models.word2vec import LineSentence
 
 from fastvec._parallel import usable_cpus
 from fastvec.compat.gensim._corpora import files_of, read, repeats_itself
 from fastvec.compat.gensim._lending import lend, obstacle, options_of
+from fastvec.corpus import KeyedCorpus
 from fastvec.errors import FastvecWarning, OptionError, TrainingError
 from fastvec.models import BorrowedTrainer
 
 TESTED_VERSIONS = ("4.4",)
+
+_GENSIMS = {name: getattr(Word2Vec, name) for name in ("_scan_vocab", "_train_epoch", "_train_epoch_corpusfile")}
 
 Tally = tuple[int, int, int]  # The words trained on, the words read, and the jobs.
 
@@ -37,6 +41,8 @@ _LEFT_TO_GENSIM = _Run(None)
 
 # What one epoch of a `train` call leaves for the next. It is kept off the model, which a callback may save.
 _runs: weakref.WeakKeyDictionary[Any, _Run] = weakref.WeakKeyDictionary()
+# What counting leaves for the first epoch: the corpus or its files, and its tokens.
+_scanned: weakref.WeakKeyDictionary[Any, tuple[Any, KeyedCorpus]] = weakref.WeakKeyDictionary()
 
 
 def scan_vocab(self: Any, sentences: Any, progress_per: int, trim_rule: Any) -> Any:
@@ -45,14 +51,21 @@ def scan_vocab(self: Any, sentences: Any, progress_per: int, trim_rule: Any) -> 
     if self.max_vocab_size:
         _warn("fastvec leaves counting the words to gensim, since max_vocab_size prunes them as it goes")
         return _GENSIMS["_scan_vocab"](self, sentences, progress_per, trim_rule)
-    if files_of(sentences) is None:
+    source = files_of(sentences) or sentences
+    # gensim's constructor, which has logged no event yet, goes straight on to train on the same corpus.
+    is_read_again = not hasattr(self, "lifecycle_events") and repeats_itself(sentences)
+    if source is sentences:
         first = list(islice(rest := iter(sentences), 1))
         if first and isinstance(first[0], str):
-            logger.warning("Each 'sentences' item should be a list of words, but the first is a str, of characters.")
+            _GENSIMS["_scan_vocab"](self, first, progress_per, trim_rule)  # For its warning.
         sentences = chain(first, rest)
-    with read(sentences, max(1, min(self.workers, usable_cpus()))) as corpus:
-        self.raw_vocab = defaultdict(int)
-        corpus.count_into(self.raw_vocab)
+    corpus = read(sentences, max(1, min(self.workers, usable_cpus())))
+    self.raw_vocab = defaultdict(int)
+    corpus.count_into(self.raw_vocab)
+    if is_read_again:
+        _scanned[self] = source, corpus
+    else:
+        corpus.close()
     return corpus.tokens, corpus.sentences
 
 
@@ -100,17 +113,20 @@ class _Epoch:
         model, started = self.model, time.perf_counter()
         if isinstance(model, Doc2Vec):
             return gensims()
+        source, scanned = _scanned.pop(model, (None, None))
+        if callbacks or not (source is corpus or source == files_of(corpus)):
+            scanned = None
         if self.number == 0:
             _runs.pop(model, None)
             if Word2Vec._train_epoch is not train_epoch:  # Otherwise `patch` has said it.
-                _warn_of_untested_version()
+                warn_of_untested_version()
         if (kept := _runs.pop(model, None)) is _LEFT_TO_GENSIM:
             return self._leave_to(gensims)
         is_reusable = kept is not None or (not callbacks and repeats_itself(corpus))
-        if isinstance(run := kept or self._start(corpus), str):
+        if isinstance(run := kept or self._start(corpus, scanned), str):
             return self._leave_to(gensims, because=run)
         if run.sentences == 0 and not self.is_file:
-            return _GENSIMS["_train_epoch"](model, [], self.number, self.total_examples, self.total_words)  # type: ignore[no-any-return]
+            return _GENSIMS["_train_epoch"](model, [], self.number, self.total_examples, self.total_words)
         try:
             trained, loss = run.trainer.run_epoch(self.number) if run.trainer else (0, 0.0)
         except TrainingError:
@@ -121,7 +137,7 @@ class _Epoch:
             self._keep(run)
         return self._account(run, trained, loss, time.perf_counter() - started)
 
-    def _start(self, source: Any) -> _Run | str:
+    def _start(self, source: Any, scanned: KeyedCorpus | None) -> _Run | str:
         """Read the corpus; or, without touching it, say why we cannot train on it."""
         model, total_examples, total_words = self.model, self.total_examples, self.total_words
         if reason := obstacle(model):
@@ -130,7 +146,7 @@ class _Epoch:
             options, arrays = options_of(model), lend(model)
         except OptionError as error:
             return str(error)
-        with read(source, min(options.thread_count, usable_cpus())) as corpus:
+        with closing(scanned or read(source, min(options.thread_count, usable_cpus()))) as corpus:
             ids = corpus.number(model.wv.key_to_index)
         if len(ids.rows) == 0:
             return _Run(None, corpus.tokens, corpus.sentences)
@@ -165,24 +181,7 @@ class _Epoch:
             _runs[self.model] = run
 
 
-_OURS = {"_scan_vocab": scan_vocab, "_train_epoch": train_epoch, "_train_epoch_corpusfile": train_epoch_corpusfile}
-_GENSIMS: dict[str, Any] = {name: getattr(Word2Vec, name) for name in _OURS}
-
-
-def patch() -> None:
-    """Make gensim's own Word2Vec and FastText count and train with fastvec, even if already imported."""
-    _warn_of_untested_version()
-    for name, method in _OURS.items():
-        setattr(Word2Vec, name, method)
-
-
-def unpatch() -> None:
-    """Undo `patch`, however often it was called."""
-    for name, method in _GENSIMS.items():
-        setattr(Word2Vec, name, method)
-
-
-def _warn_of_untested_version() -> None:
+def warn_of_untested_version() -> None:
     if ".".join(gensim.__version__.split(".")[:2]) not in TESTED_VERSIONS:
         _warn(f"fastvec is tested with gensim {', '.join(TESTED_VERSIONS)}, not with gensim {gensim.__version__}")
 

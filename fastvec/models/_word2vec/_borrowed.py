@@ -15,12 +15,11 @@ from fastvec._kernels import training
 from fastvec._parallel import SOLO
 from fastvec.corpus import KeyedIds
 from fastvec.models._base import BLOCK_ROWS, Matrix, Report, Runner, Trainer, aligned_zeros, padded
+from fastvec.models._word2vec._borrowed_tables import Indices, joined
 from fastvec.models._word2vec._ngram_rows import NgramRows
 from fastvec.models._word2vec._options import Word2VecOptions
 from fastvec.models._word2vec._plan_trainer import PlanTrainer
 from fastvec.models._word2vec._sampling import noise_table, shortened
-
-Indices = NDArray[np.integer[Any]]
 
 _FEWEST_DRAWS = 4096
 _LEADING_NODES = 2048  # With both losses, so many nodes come before the words, and so have twins.
@@ -118,7 +117,7 @@ class BorrowedTrainer(PlanTrainer):
         return self._asked_rate(epoch, position)
 
     def _borrow_inputs(self, model: BorrowedModel, corpus: KeyedIds) -> dict[str, Any]:
-        ngrams = model.ngrams and NgramRows(*_joined(model.buckets, corpus.rows), corpus.counts)
+        ngrams = model.ngrams and NgramRows(*joined(model.buckets, corpus.rows), corpus.counts)
         sources: list[tuple[Inputs, Indices, Indices]] = [(model.words, corpus.rows, np.arange(len(corpus.rows)))]
         if model.ngrams and ngrams:
             sources = [
@@ -143,7 +142,7 @@ class BorrowedTrainer(PlanTrainer):
 
     def _borrow_outputs(self, model: BorrowedModel, corpus: KeyedIds) -> dict[str, Any]:
         """The rows are the most used nodes, the corpus's words, the other noise words, and the other nodes."""
-        starts, steps = _joined(model.tree.nodes, corpus.rows) if model.tree else _joined([], corpus.rows[:0])
+        starts, steps = joined(model.tree.nodes, corpus.rows) if model.tree else joined([], corpus.rows[:0])
         nodes, steps = np.unique(steps, return_inverse=True)
         node_rows = np.empty(len(nodes), np.int64)
         uses = np.bincount(steps, np.repeat(corpus.counts[: len(starts) - 1], np.diff(starts)), len(nodes))
@@ -162,7 +161,7 @@ class BorrowedTrainer(PlanTrainer):
             self._loans.append(_Loan(model.noise.matrix, words, self._outputs, first_word + np.arange(len(words))))
         if model.tree:
             self._loans.append(_Loan(model.tree.matrix, nodes, self._outputs, node_rows))
-            paths = (2 * node_rows[steps] + (_joined(model.tree.codes, corpus.rows)[1] == 0)).astype(np.uint32)
+            paths = (2 * node_rows[steps] + (joined(model.tree.codes, corpus.rows)[1] == 0)).astype(np.uint32)
             loss = training.NEGATIVE_AND_HIERARCHICAL if model.noise else training.HIERARCHICAL
         return {
             "noise": noise,
@@ -190,10 +189,3 @@ class BorrowedTrainer(PlanTrainer):
         words = np.concatenate([corpus.rows, np.setdiff1d(drawn, corpus.rows, assume_unique=True)])
         places = np.minimum(np.searchsorted(drawn, words), len(drawn) - 1)
         return words, np.where(drawn[places] == words, counts[places], 0)
-
-
-def _joined(lists: Sequence[Indices], chosen: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """`(starts, values)` of the chosen lists, laid end to end."""
-    taken = [lists[row] for row in chosen.tolist()]
-    values = np.concatenate([np.zeros(0, np.int64), *taken], dtype=np.int64, casting="unsafe")
-    return np.cumsum([0, *map(len, taken)], dtype=np.int64), values

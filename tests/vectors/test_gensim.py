@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from gensim.models import FastText, KeyedVectors, Word2Vec
+
+import fastvec
+from fastvec import Vectors
+
+
+def test_words_vectors_and_counts_go_there_and_back(lines):
+    ours = fastvec.train(lines, dim=8, epochs=1)
+    kv = ours.to_gensim()
+    assert kv.most_similar("t0w0")[0][0] == ours.most_similar("t0w0")[0][0]
+    assert kv.get_vecattr("t0w0", "count") == ours.counts[ours.words.index("t0w0")]
+    back = Vectors.from_gensim(kv)
+    kv.vectors[...] = 0
+    kv.add_vectors(["more"], np.ones((1, 8)))
+    assert back.words == ours.words
+    assert np.array_equal(back.matrix, ours.matrix)
+    assert np.array_equal(back.counts, ours.counts)
+
+
+def test_our_subwords_survive_gensims_saving(lines, tmp_path):
+    ours = fastvec.train(lines, dim=8, epochs=1, subwords=(2, 4), buckets=5000)
+    ours.to_gensim().save(str(tmp_path / "kv"))
+    kv = KeyedVectors.load(str(tmp_path / "kv"))
+    for word in "t0w0", "t4w999é":
+        np.testing.assert_allclose(kv[word], ours[word], atol=1e-6)
+
+
+def test_gensims_subwords_compose_the_same_words(lines):
+    model = FastText([line.split() for line in lines], vector_size=8, epochs=1, bucket=500)
+    ours = Vectors.from_gensim(model)
+    for word in "t0w0", "t4w999é":
+        np.testing.assert_allclose(ours[word], model.wv[word], atol=1e-6)
+
+
+def test_integer_keys_are_spelled_and_may_not_merge_with_words():
+    assert Vectors.from_gensim(Word2Vec([[3, 3, 10]], min_count=1, vector_size=2).wv).words == ["3", "10"]
+    with pytest.raises(fastvec.OptionError, match="'3'"):
+        Vectors.from_gensim(Word2Vec([[3, "3"]], min_count=1, vector_size=2).wv)
+
+
+def test_counts_that_gensim_made_up_and_unused_room_are_left_out(tmp_path):
+    Vectors(list("abcde"), np.eye(5)).save(tmp_path / "v.txt")
+    assert Vectors.from_gensim(KeyedVectors.load_word2vec_format(tmp_path / "v.txt")).counts is None
+    kv = KeyedVectors(2, count=3)
+    kv.add_vector("a", np.ones(2))
+    assert Vectors.from_gensim(kv).words == ["a"]
+
+
+def test_anything_else_is_refused():
+    with pytest.raises(fastvec.OptionError, match="not dict"):
+        Vectors.from_gensim({"a": [1.0]})
