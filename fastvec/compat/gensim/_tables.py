@@ -21,7 +21,9 @@ def make_cum_table(self: Any, domain: int = 2**31 - 1) -> None:
     if obstacle(self) or not 0 < len(counts) == len(self.wv.index_to_key) or counts.min() <= 0:
         _make_cum_table(self, domain)
     else:
-        self.cum_table = cumulative_noise(counts, float(self.ns_exponent), domain)
+        # As in gensim, a row's number stands for an integer key where there is one.
+        rows = list(map(self.wv.key_to_index.get, range(len(counts)), range(len(counts))))
+        self.cum_table = cumulative_noise(counts[rows], float(self.ns_exponent), domain)
 
 
 def prepare_weights(self: Any, update: bool = False) -> None:
