@@ -43,12 +43,17 @@ class BuildKernels(build_ext):
         super().build_extension(extension)
 
 
+def folders_of(source: Path) -> list[Path]:
+    """Where a kernel's headers are. The classifier builds on the reader of texts."""
+    return [source.parent, SIMD, *([KERNELS / "text"] if source.parent.name == "classify" else [])]
+
+
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[source.parent.as_posix(), SIMD.as_posix()],
-        depends=[header.as_posix() for header in sorted([*SIMD.glob("*.h"), *source.parent.glob("*.h")])],
+        include_dirs=[folder.as_posix() for folder in folders_of(source)],
+        depends=[header.as_posix() for header in sorted(h for f in folders_of(source) for h in f.glob("*.h"))],
     )
     for source in sorted(KERNELS.rglob("*.pyx"))
 ]

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from fastvec import bias, compat, datasets, debias, evaluate, plot, tasks
     from fastvec.auditing import audit
     from fastvec.corpus import Cooccurrence, cooccurrence
-    from fastvec.models import CBOW, GloVe, SkipGram, load_model, train
+    from fastvec.models import CBOW, Classifier, GloVe, SkipGram, load_model, train
     from fastvec.vectors import Embedder, Index, Vectors, load, pretrained
 
 __version__ = "0.1.0"
 
 __all__ = [
     "CBOW",
+    "Classifier",
     "Cooccurrence",
     "CorpusError",
     "Embedder",
@@ -53,7 +54,7 @@ __all__ = [
 _HOMES = {
     "audit": "auditing",
     **dict.fromkeys(["Cooccurrence", "cooccurrence"], "corpus"),
-    **dict.fromkeys(["CBOW", "GloVe", "SkipGram", "load_model", "train"], "models"),
+    **dict.fromkeys(["CBOW", "Classifier", "GloVe", "SkipGram", "load_model", "train"], "models"),
     **dict.fromkeys(["Embedder", "Index", "Vectors", "load", "pretrained"], "vectors"),
 }
 _SUBMODULES = ("bias", "compat", "datasets", "debias", "evaluate", "plot", "tasks")

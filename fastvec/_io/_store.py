@@ -120,11 +120,11 @@ def read_store(mapped: NDArray[np.uint8], name: str, kind: str, version: int) ->
 
 
 def mapped_spans(array: NDArray[Any]) -> Iterator[slice]:
-    """Spans that cover a flat array. If it maps a file, the pages that were read are handed back after each."""
+    """Spans of rows that cover an array. If it maps a file, the pages that were read are handed back after each."""
     owner: Any = array
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.obj if isinstance(owner, memoryview) else owner.base
-    step = _SPAN_BYTES // array.itemsize
+    step = max(1, _SPAN_BYTES // max(1, array[:1].nbytes))
     for start in range(0, len(array), step):
         yield slice(start, start + step)
         if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):

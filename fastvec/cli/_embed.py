@@ -7,7 +7,7 @@ from typing import Annotated, BinaryIO
 import numpy as np
 import typer
 
-from fastvec._io import OpenFile, is_standard, open_file, printable, progress_bar, split_packing, to_utf8, write_file
+from fastvec._io import is_standard, open_file, printable, progress_bar, split_packing, write_file
 from fastvec.cli._arguments import (
     Encoding,
     Format,
@@ -17,11 +17,11 @@ from fastvec.cli._arguments import (
     VectorsMember,
     load_vectors,
 )
+from fastvec.cli._lines import line_batches
 from fastvec.cli._output import JsonFlag, show
 from fastvec.cli._paths import check_outputs
 from fastvec.errors import OptionError
 
-_BYTES_AT_ONCE = 1 << 22
 _VALUES_AT_ONCE = 1 << 22
 
 
@@ -56,7 +56,7 @@ def embed(
         progress_bar(None, "embed", unit=" texts") as bar,
     ):
         _write_header(file, 0, loaded.dim)
-        for lines in _batches(source, encoding, max(1, _VALUES_AT_ONCE // loaded.dim)):
+        for lines in line_batches(source, max(1, _VALUES_AT_ONCE // loaded.dim), encoding):
             rows = loaded.embed(lines, tokenizer=tokenizer, normalize=normalize, threads=threads)
             file.write(rows.data)
             count, zeros = count + len(rows), zeros + len(rows) - int(np.count_nonzero(rows.any(axis=1)))
@@ -86,19 +86,6 @@ def _seekable(output: str) -> Iterator[BinaryIO]:
             yield waiting
             waiting.seek(0)
             shutil.copyfileobj(waiting, file)
-
-
-def _batches(source: OpenFile, encoding: str, most: int) -> Iterator[list[str]]:
-    held = bytearray()
-    for chunk in to_utf8(source.chunks(_BYTES_AT_ONCE), source, encoding):
-        whole, end, rest = chunk.rpartition(b"\n")
-        if end:
-            lines = (held + whole + end).decode().replace("\r\n", "\n").split("\n")[:-1]
-            yield from (lines[start : start + most] for start in range(0, len(lines), most))
-            held.clear()
-        held += rest
-    if held:
-        yield [held.decode()]
 
 
 def download(

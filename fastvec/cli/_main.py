@@ -33,7 +33,7 @@ def _top(
 
 def _build_app() -> typer.Typer:
     # Here, so that a bad FASTVEC_ISA is one line.
-    from fastvec.cli import _bias, _embed, _evaluate, _files, _info, _query, _tasks, _train
+    from fastvec.cli import _bias, _classify, _embed, _evaluate, _files, _info, _query, _tasks, _train
 
     app = typer.Typer(
         help="Train, search, score, debias and transfer word vectors.",
@@ -42,7 +42,7 @@ def _build_app() -> typer.Typer:
         context_settings={"help_option_names": ["--help", "-h"]},
     )
     app.callback()(_top)
-    for group in (_train, _query, _embed, _evaluate, _files, _info, _bias, _tasks):
+    for group in (_train, _query, _embed, _classify, _evaluate, _files, _info, _bias, _tasks):
         group.register(app)
     return app
 

@@ -17,6 +17,15 @@ from fastvec.corpus._cooccurrence import (
 )
 from fastvec.corpus._encode import LINE_END, EncodedCorpus, encode
 from fastvec.corpus._keyed import KeyedCorpus, KeyedIds
+from fastvec.corpus._labelled import (
+    GIVEN_LABEL,
+    as_lines,
+    check_as_many,
+    encode_labelled,
+    encode_texts,
+    label_pattern,
+    read_lines,
+)
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._sources import Corpus

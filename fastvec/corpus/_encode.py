@@ -65,11 +65,12 @@ def encode(
     known: Mapping[str, int] | None = None,
     phrases: Phrases | None = None,
     team: Team = SOLO,
+    advise: bool = True,
 ) -> EncodedCorpus:
     """Read the corpus once. Every rank of the team must be given the same one.
 
     `known` words stay in the vocabulary whatever their count here, and their given counts add to the order.
-    Given `phrases` are joined instead of learned ones.
+    Given `phrases` are joined instead of learned ones. Without `advise`, poor splitting gets no warning.
     """
     with ExitStack() as on_failure, ExitStack() as scratch:
         id_file = on_failure.enter_context(ScratchFile(options.temp_dir))
@@ -78,7 +79,7 @@ def encode(
         with closing(read_blocks(corpus, options, team)) as blocks:
             write_draft(draft, blocks, options, bar.update)
         raw_tokens = sum(team.gather(draft.tokens))
-        tokenizer = _review_splitting(draft, options, team)
+        tokenizer = _review_splitting(draft, options, team) if advise else None
         if phrases is None and options.phrases:
             phrases = learn_phrases(draft, options, team)
         if phrases is not None:

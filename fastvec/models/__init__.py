@@ -1,9 +1,19 @@
-"""Skip-gram, CBOW and GloVe."""
+"""Skip-gram, CBOW, GloVe and the text classifier."""
 
 import sys
 
 from fastvec.models import _base, _glove, _word2vec
 from fastvec.models._api import create_model, load_model, train
+from fastvec.models._classifier import (
+    Classifier,
+    Evaluation,
+    LabelScores,
+    Network,
+    WordFeatures,
+    check_classifier_suffix,
+    from_word2vec,
+    load_network,
+)
 from fastvec.models._glove import GloVe
 from fastvec.models._word2vec import (
     CBOW,
@@ -18,7 +28,7 @@ from fastvec.models._word2vec import (
     word_means,
 )
 
-__all__ = ["CBOW", "GloVe", "SkipGram", "load_model", "train"]
+__all__ = ["CBOW", "Classifier", "Evaluation", "GloVe", "LabelScores", "SkipGram", "load_model", "train"]
 
 # The modules that released pickles name.
 _FORMER = {"_history": _base, "_trainer": _base, "_glove_options": _glove, "_word2vec_options": _word2vec}

@@ -3,7 +3,7 @@
 from functools import partial
 from inspect import getmodule
 
-from harness.suites import compat, embed, glove, index, kernels, scale, static, vectors, word2vec
+from harness.suites import classifier, compat, embed, glove, index, kernels, scale, static, vectors, word2vec
 
 WORD2VEC = ("skipgram", "cbow")
 
@@ -33,6 +33,8 @@ SUITES = {
     **{f"ranks-{model}": partial(scale.ranks, model=model) for model in (*WORD2VEC, "glove")},
     **{f"search-{dim}": partial(vectors.search, dim=dim) for dim in (50, 300)},
     "embed": partial(embed.reviews),
+    "classify": partial(classifier.predict),
+    "classify-train": partial(classifier.train),
     "static": partial(static.embed),
     "index": partial(index.search),
     "index-add": partial(index.add),

@@ -4,6 +4,7 @@ from fastvec._kernels.text.idstream import PhraseJoiner, add_counts, fill_and_co
 from fastvec._kernels.text.ngrams import hash_ngrams
 from fastvec._kernels.text.packing import TokenPacker, pack_rows
 from fastvec._kernels.text.pooling import sum_rows
+from fastvec._kernels.text.runs import RunReader
 from fastvec._kernels.text.textrows import LINE_END_TOKEN, RowReader
 from fastvec._kernels.text.tokens import fold_words, pack_tokens
 from fastvec._kernels.text.wordlists import decode_words, rank_words, take_words

@@ -1,36 +1,17 @@
 """Character n-grams, hashed exactly as fastText hashes them."""
 
-from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t
-
 import numpy as np
-
-cdef uint32_t FNV_OFFSET = 2166136261U, FNV_PRIME = 16777619U
-
-
-cdef inline bint continues(uint8_t byte) noexcept nogil:
-    return byte & 0xC0 == 0x80
 
 
 cdef Py_ssize_t hash_word(
     const uint8_t* word, Py_ssize_t size, int64_t min_n, int64_t max_n, int64_t buckets, int64_t* out
 ) noexcept nogil:
     """Count the n-grams of "<word>", and write their buckets unless `out` is null."""
-    cdef Py_ssize_t start, end, n, count = 0
-    cdef uint32_t state
-    for start in range(size):
-        if continues(word[start]):
-            continue
-        state, end, n = FNV_OFFSET, start, 0
-        while end < size and n < max_n:
-            state = (state ^ <uint32_t><int8_t>word[end]) * FNV_PRIME  # fastText sign-extends each byte.
-            end += 1
-            if end < size and continues(word[end]):
-                continue
-            n += 1
-            if n >= min_n and not (n == 1 and (start == 0 or end == size)):  # A bracket alone is no n-gram.
-                if out:
-                    out[count] = state % buckets
-                count += 1
+    cdef Py_ssize_t i, count = 0
+    for i in range(size):
+        count += hash_ngrams_at(word, size, i, min_n, max_n, out + count if out else NULL)
+    for i in range(count if out else 0):
+        out[i] = <uint32_t>out[i] % buckets
     return count
 
 

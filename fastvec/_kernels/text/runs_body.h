@@ -91,7 +91,11 @@ static void sum_rows(double *total, const float *const *rows, int count, int dim
     /* Rows too narrow for a vector, or so large that their sum is beyond float32. */
     for (int k = 0; k < dim; k++) {
         double column = 0;
-        for (int i = 0; i < count; i++) column += rows[i][k];
+        for (int i = 0; i < count; i++) {
+            float value; /* In a mapped fastText file, floats lie at any address. */
+            memcpy(&value, (const char *)(rows[i] + k), sizeof value);
+            column += value;
+        }
         total[k] += column;
     }
 }

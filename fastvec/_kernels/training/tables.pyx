@@ -25,7 +25,7 @@ def alias_table(weights):
     return table
 
 
-def huffman_links(const int64_t[::1] counts):
+def huffman_links(const int64_t[::1] counts, bint ties_take_leaf=True):
     """The Huffman tree over n counts in descending order, as 2 * parent + branch for each leaf and each inner node.
 
     The n - 1 inner nodes are numbered from the root, 0, by falling weight. The root's link is -1.
@@ -36,7 +36,7 @@ def huffman_links(const int64_t[::1] counts):
     with nogil:
         for node in range(n - 2, -1, -1):
             for branch in range(2):
-                if leaf >= 0 and (inner == node or counts[leaf] <= weights[inner]):
+                if leaf >= 0 and (inner == node or counts[leaf] < weights[inner] + ties_take_leaf):
                     links[leaf] = 2 * node + branch
                     weights[node] += counts[leaf]
                     leaf -= 1

@@ -2,7 +2,7 @@
 
 from fastvec.models._base._history import Epoch, History
 from fastvec.models._base._model import MODEL_KIND, MODEL_VERSION, Model
-from fastvec.models._base._options import TrainingOptions
+from fastvec.models._base._options import RUN_OPTIONS, TrainingOptions, check_subwords
 from fastvec.models._base._runner import Runner
 from fastvec.models._base._trainable import Trainable
 from fastvec.models._base._trainer import Learned, Report, Trainer, nothing_learned

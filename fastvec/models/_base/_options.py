@@ -18,6 +18,7 @@ from fastvec.vectors import Vectors
 
 MAX_DIM = 10_000
 MAX_EPOCHS = 1_000_000
+MAX_NGRAM = 32
 
 # These say how a run is carried out, not what it computes. They are neither saved nor compared on resuming.
 RUN_OPTIONS = ("threads", "memory", "progress", "temp_dir", "checkpoint", "checkpoint_every", "callbacks")
@@ -36,6 +37,9 @@ OUR_NAMES = {
     "sg": "model='skipgram' or 'cbow'",
     "min_n": "subwords=(min_n, max_n)",
     "max_n": "subwords=(min_n, max_n)",
+    "minn": "subwords=(min_n, max_n)",
+    "maxn": "subwords=(min_n, max_n)",
+    "lr": "learning_rate",
     "sentences": "the corpus argument of train or fit",
     "corpus_file": "the corpus argument of train or fit",
 }
@@ -121,6 +125,15 @@ class TrainingOptions(CorpusOptions):
             digest.update(np.ascontiguousarray(self.initial.matrix).data)
             values["initial"] = digest.hexdigest()[:16]
         return {name: _plain(value) for name, value in values.items() if name not in RUN_OPTIONS}
+
+
+def check_subwords(lengths: object) -> tuple[int, int] | None:
+    if lengths is None:
+        return None
+    if not isinstance(lengths, tuple | list) or len(lengths) != 2:
+        raise OptionError(f"subwords must be the shortest and longest n-gram, as (3, 6), not {lengths!r}")
+    shortest = check_int("the shortest n-gram of subwords", lengths[0], 1, MAX_NGRAM)
+    return shortest, check_int("the longest n-gram of subwords", lengths[1], shortest, MAX_NGRAM)
 
 
 def _plain(value: object) -> object:

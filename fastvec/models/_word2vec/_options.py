@@ -5,11 +5,10 @@ from typing import ClassVar
 
 from fastvec._checks import check_choice, check_flag, check_float, check_int
 from fastvec.errors import OptionError
-from fastvec.models._base import TrainingOptions
+from fastvec.models._base import TrainingOptions, check_subwords
 
 LOSSES = ("negative", "hierarchical", "softmax")  # In the order of the kernels' codes.
 MAX_NEGATIVE = 10_000
-MAX_NGRAM = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,14 +33,9 @@ class Word2VecOptions(TrainingOptions):
             shrink_window=check_flag("shrink_window", self.shrink_window),
             deterministic=check_flag("deterministic", self.deterministic),
             loss=check_choice("loss", self.loss, LOSSES),
+            subwords=check_subwords(self.subwords),
             buckets=check_int("buckets", self.buckets, 1, 2**31 - 1),
         )
-        if self.subwords is not None:
-            if not isinstance(self.subwords, tuple | list) or len(self.subwords) != 2:
-                raise OptionError(f"subwords must be the shortest and longest n-gram, as (3, 6), not {self.subwords!r}")
-            shortest = check_int("the shortest n-gram of subwords", self.subwords[0], 1, MAX_NGRAM)
-            longest = check_int("the longest n-gram of subwords", self.subwords[1], shortest, MAX_NGRAM)
-            self._set(subwords=(shortest, longest))
         if self.backend == "numba" and (self.loss != "negative" or self.subwords):
             lacking = "subwords" if self.subwords else f"loss={self.loss!r}"
             raise OptionError(f"backend='numba' does not have {lacking}; use backend='native'")

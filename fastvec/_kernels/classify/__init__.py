@@ -1,0 +1,5 @@
+"""The linear classifier over means of rows (Joulin et al. 2017): its features, its training and its answers."""
+
+from fastvec._kernels.classify.learn import Examples, describe_tokens, fill_uniform, token_ngrams
+from fastvec._kernels.classify.linear import project
+from fastvec._kernels.classify.predict import Predictor, listed

@@ -1,0 +1,393 @@
+"""Trains the classifier on lines of token ids, in an order that a key shuffles. linear.h gives the update.
+
+A token's role is its row, or one of the constants below. An example's features are found anew at each visit, from
+small tables, so the disk holds four bytes a token however many n-grams there are.
+"""
+
+from libc.math cimport expf, fabsf, log1pf, logf
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.string cimport memchr, memcmp, memcpy
+
+from fastvec._kernels.classify.linear cimport (
+    HIERARCHICAL,
+    MAX_WORD_NGRAMS,
+    MULTILABEL,
+    ROWS_AHEAD,
+    SOFTMAX,
+    fv_bucket,
+    fv_buckets,
+    fv_buckets_of,
+    fv_next_word,
+    fv_prefetch,
+    fv_word_ngrams,
+    linear,
+    linear_kernels,
+    loss_code,
+    softmax,
+)
+from fastvec._kernels.text cimport hash_bytes, hash_ngrams_at
+
+import numpy as np
+
+cdef extern from "splitmix.h" nogil:
+    uint64_t splitmix(uint64_t x)
+
+cdef enum:
+    NO_ROW = -1  # A rare word, which still has its n-grams.
+    IGNORED = -2
+    END = -3  # The word </s>, which ends its example.
+    FIRST_LABEL = -4  # Label i is FIRST_LABEL - i.
+    MAX_NGRAM = 255
+    MAX_USES = 1 << 30
+
+cdef uint32_t LINE_END = 0xFFFFFFFFU
+cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
+
+cdef struct Weights:  # The first rows of the words and of the n-grams may be a copy of the caller's own.
+    float* inputs
+    float* hot_words
+    float* hot_ngrams
+    float* outputs
+    size_t words, hot_word_count, hot_ngram_count
+    int width
+
+cdef struct Example:
+    float** rows  # Those that are frozen come first.
+    size_t count, frozen, tokens
+    int32_t* labels
+    size_t label_count
+
+cdef struct Scratch:
+    float* hidden
+    float* gradient
+    float* scores
+    float** outputs
+    uint32_t* buckets
+    uint64_t random
+
+
+def describe_tokens(const uint8_t[::1] text, const int64_t[::1] starts, bytes prefix):
+    """For tokens that each end in a line feed: their hashes, and 0 for a word, 1 for a label, 2 for </s> or 3."""
+    cdef Py_ssize_t i, length, count = starts.shape[0] - 1, marked = len(prefix)
+    cdef const uint8_t* mark = prefix
+    cdef const uint8_t* token
+    cdef uint32_t[::1] hashes = np.empty(count, np.uint32)
+    cdef uint8_t[::1] kinds = np.zeros(count, np.uint8)
+    with nogil:
+        for i in range(count):
+            token, length = &text[starts[i]], starts[i + 1] - starts[i] - 1
+            hashes[i] = hash_bytes(token, length)
+            if length and memchr(token + 1, 0, length - 1):
+                kinds[i] = 3
+            elif length >= marked and token[0] == mark[0] and not memcmp(token, mark, marked):
+                kinds[i] = 1
+            elif length == 4 and not memcmp(token, b"</s>", 4):
+                kinds[i] = 2
+            elif not token[0]:
+                kinds[i] = 3
+    return hashes.base, kinds.base
+
+
+def token_ngrams(
+    const uint8_t[::1] text, const int64_t[::1] starts, const uint8_t[::1] wanted, int min_n, int max_n, uint32_t count
+):
+    """For the wanted tokens, the buckets of their character n-grams, and how many each has."""
+    cdef Py_ssize_t i, k, start, length, found, total = 0, tokens = wanted.shape[0]
+    cdef fv_buckets buckets = fv_buckets_of(count)
+    cdef int64_t hashes[MAX_NGRAM]
+    if not 1 <= min_n <= max_n <= MAX_NGRAM or not count:
+        raise ValueError("the n-grams are impossible")
+    cdef uint8_t[::1] word = np.empty(np.diff(starts).max(initial=0) + 1, np.uint8)
+    cdef uint32_t[::1] ids = np.empty((starts[tokens] - starts[0] + tokens) * (max_n - min_n + 1), np.uint32)
+    cdef int64_t[::1] sizes = np.zeros(tokens, np.int64)
+    with nogil:
+        for i in range(tokens):
+            length = starts[i + 1] - starts[i] + 1
+            memcpy(&word[1], &text[starts[i]], length - 2)
+            word[0], word[length - 1] = c"<", c">"
+            for start in range(length if wanted[i] else 0):
+                found = hash_ngrams_at(&word[0], length, start, min_n, max_n, hashes)
+                for k in range(found):
+                    ids[total + k] = fv_bucket(buckets, hashes[k])
+                total += found
+                sizes[i] += found
+    return ids.base[:total], sizes.base
+
+
+def fill_uniform(float[:, ::1] rows, int dim, uint64_t key):
+    """The first `dim` columns get random values within 1 / dim of 0. A row is a multiple of 16 floats."""
+    cdef Py_ssize_t i, k
+    cdef uint16_t[::1] shorts = np.empty(rows.shape[1], np.uint16)
+    cdef uint64_t bits
+    cdef float scale = 1 / (32768.0 * dim)
+    cdef float* row
+    with nogil:
+        for i in range(rows.shape[0]):
+            for k in range(0, dim, 4):
+                key += GOLDEN
+                bits = splitmix(key)
+                memcpy(&shorts[k], &bits, 8)
+            row = &rows[i, 0]
+            for k in range(dim):
+                row[k] = (shorts[k] - <float>32767.5) * scale
+
+
+cdef inline uint64_t shuffled(uint64_t place, uint64_t count, int bits, uint64_t key) noexcept nogil:
+    """A bijection of [0, count): rounds that each permute [0, 2^bits), repeated until the result is in range."""
+    cdef uint64_t mask = (1ULL << bits) - 1
+    cdef int turn
+    while True:
+        for turn in range(4):
+            place = (place + (key >> 8 * turn)) * 0xBF58476D1CE4E5B9ULL & mask
+            place ^= place >> (bits // 2 + 1)
+        if place < count:
+            return place
+
+
+cdef inline float logistic(float* score, bint target) noexcept nogil:
+    """Turn a score into target - probability, and return its loss."""
+    cdef float margin = score[0] if target else -score[0], small = expf(-min(fabsf(margin), <float>80))
+    score[0] = (small if margin > 0 else 1) / (1 + small) * (1 if target else -1)
+    return log1pf(small) + (0 if margin > 0 else -margin)
+
+
+cdef class Examples:
+    """Token t has the character n-grams `parts[part_starts[t] : part_starts[t + 1]]`. The last token is </s>.
+
+    `buckets` first counts each bucket's uses. The caller then writes its row there, and into `parts`.
+    """
+
+    cdef const uint32_t[::1] ids, hashes, parts
+    cdef const int32_t[::1] roles, noise
+    cdef const int64_t[::1] part_starts, starts, links
+    cdef const uint8_t[::1] frozen
+    cdef uint32_t[::1] buckets
+    cdef fv_buckets modulus
+    cdef int word_ngrams, loss, label_count, negative
+    cdef readonly int64_t unlabelled, words, features, most_features, most_labels
+
+    def __init__(self, ids, roles, hashes, part_starts, parts, buckets, int word_ngrams):
+        if not 1 <= word_ngrams <= MAX_WORD_NGRAMS or (word_ngrams > 1 and not len(buckets)):
+            raise ValueError("the word n-grams are impossible")
+        self.ids, self.roles, self.hashes, self.part_starts, self.parts = ids, roles, hashes, part_starts, parts
+        self.buckets, self.modulus, self.word_ngrams = buckets, fv_buckets_of(len(buckets)), word_ngrams
+
+    def count_parts(self, const int64_t[::1] counts):
+        cdef Py_ssize_t token, k
+        with nogil:
+            for token in range(counts.shape[0]):
+                for k in range(self.part_starts[token], self.part_starts[token + 1]):
+                    self.buckets[self.parts[k]] = min(self.buckets[self.parts[k]] + counts[token], <int64_t>MAX_USES)
+
+    def survey(self, int64_t place, int64_t stop):
+        """Count what the lines that start in [place, stop) hold. Returns the labelled ones' starts, and their end."""
+        cdef int64_t[::1] starts = np.empty(stop - place, np.int64)
+        cdef int64_t start, end, i, labels, words, features, found = 0
+        cdef uint32_t token
+        cdef uint32_t buckets[MAX_WORD_NGRAMS]
+        cdef fv_word_ngrams ngrams
+        cdef int k, count
+        with nogil:
+            while place < stop:
+                start, end, labels, words, features = place, -1, 0, 0, self.word_ngrams
+                while self.ids[place] != LINE_END:
+                    token = self.ids[place]
+                    labels += self.roles[token] <= FIRST_LABEL
+                    if self.roles[token] == END and end < 0:
+                        end = place
+                    if self.roles[token] >= NO_ROW and end < 0:
+                        words += 1
+                        features += self.word_ngrams + self.part_starts[token + 1] - self.part_starts[token]
+                    place += 1
+                end, place = place if end < 0 else end, place + 1
+                self.unlabelled += not labels
+                if not labels:
+                    continue
+                starts[found] = start
+                found += 1
+                self.words, self.features = self.words + words, self.features + features
+                self.most_features, self.most_labels = max(self.most_features, features), max(self.most_labels, labels)
+                ngrams.open = 0
+                for i in range(start, end + 1 if self.word_ngrams > 1 else start):
+                    token = self.ids[i] if i < end else self.roles.shape[0] - 1
+                    if self.roles[token] >= NO_ROW:
+                        count = fv_next_word(&ngrams, self.hashes[token], self.word_ngrams, self.modulus, buckets)
+                        for k in range(count):
+                            self.buckets[buckets[k]] += self.buckets[buckets[k]] < MAX_USES
+        return starts.base[:found], place
+
+    def prepare(self, starts, str loss, int label_count, links, noise, int negative, frozen):
+        """`links` are the tree's, as `huffman_links` gives them. Negative labels are drawn evenly from `noise`."""
+        self.starts, self.loss, self.label_count = starts, loss_code(loss), label_count
+        self.links, self.noise, self.negative, self.frozen = links, noise, negative, frozen
+
+    cdef void expand(self, Example* example, int64_t place, Weights weights, uint32_t* buckets) noexcept nogil:
+        cdef const uint32_t* ids = &self.ids[place]
+        cdef const int32_t* roles = &self.roles[0]
+        cdef const int64_t* part_starts = &self.part_starts[0]
+        cdef const uint32_t* bucket_rows = &self.buckets[0]
+        cdef float* ngram_rows = weights.inputs + weights.words * weights.width
+        cdef float** rows = example.rows
+        cdef size_t i, row, count = 0, frozen = 0, tokens = 0, labels = 0, found = 0
+        cdef bint ended = False, has_parts = self.parts.shape[0], freezes = self.frozen.shape[0]
+        cdef int longest = self.word_ngrams
+        cdef int64_t k
+        cdef int32_t role
+        cdef uint32_t token
+        cdef fv_word_ngrams ngrams
+        ngrams.open = 0
+        for i in range(<size_t>-1):
+            token = ids[i]
+            role = END if token == LINE_END else roles[token]
+            if role <= FIRST_LABEL:
+                example.labels[labels] = FIRST_LABEL - role
+                labels += 1
+            elif role != IGNORED and not ended:
+                if role == END:
+                    token, ended = self.roles.shape[0] - 1, True
+                    role = roles[token]
+                tokens += not ended
+                if role >= 0:
+                    row = role
+                    rows[count] = (weights.hot_words if row < weights.hot_word_count else weights.inputs)
+                    rows[count] += row * weights.width
+                    if freezes and self.frozen[row]:
+                        rows[count], rows[frozen] = rows[frozen], rows[count]
+                        frozen += 1
+                    count += 1
+                if has_parts:
+                    for k in range(part_starts[token], part_starts[token + 1]):
+                        row = self.parts[k]
+                        rows[count] = (weights.hot_ngrams if row < weights.hot_ngram_count else ngram_rows)
+                        rows[count] += row * weights.width
+                        count += 1
+                if longest > 1:
+                    found += fv_next_word(&ngrams, self.hashes[token], longest, self.modulus, buckets + found)
+                    if found:
+                        fv_prefetch(bucket_rows + buckets[found - 1])
+            if ids[i] == LINE_END:
+                break
+        for i in range(found):
+            row = bucket_rows[buckets[i]]
+            rows[count + i] = weights.hot_ngrams if row < weights.hot_ngram_count else ngram_rows
+            rows[count + i] += row * weights.width
+        example.count, example.frozen, example.tokens, example.label_count = count + found, frozen, tokens, labels
+
+    cdef float learn(
+        self, const linear_kernels* kernels, Example* example, Weights weights, Scratch* scratch, float rate
+    ) noexcept nogil:
+        cdef float* scores = scratch.scores
+        cdef float** outputs = scratch.outputs
+        cdef float share = 1 / <float>example.count, loss = 0
+        cdef int i, other, count = 0, kept = 0, labels = self.label_count
+        cdef int64_t link
+        scratch.random += GOLDEN
+        cdef int label = example.labels[(splitmix(scratch.random) >> 32) * example.label_count >> 32]
+        kernels.gather(scratch.hidden, example.rows, example.count, weights.width, share)
+        if self.loss == SOFTMAX or self.loss == MULTILABEL:
+            for i in range(labels):
+                outputs[i] = weights.outputs + <size_t>i * weights.width
+            count = labels
+        elif self.loss == HIERARCHICAL:
+            link = self.links[label]
+            while link >= 0:  # fastText numbers the nodes from the leaves up.
+                outputs[count] = weights.outputs + (labels - 2 - link // 2) * weights.width
+                count, link = count + 1, self.links[labels + link // 2]
+        else:
+            outputs[0], count = weights.outputs + <size_t>label * weights.width, 1
+            while count <= self.negative:
+                scratch.random += GOLDEN
+                other = self.noise[(splitmix(scratch.random) >> 32) * self.noise.shape[0] >> 32]
+                outputs[count] = weights.outputs + <size_t>other * weights.width
+                count += other != label
+        kernels.score(scores, <const float**>outputs, count, scratch.hidden, weights.width)
+
+        if self.loss == SOFTMAX:
+            softmax(scores, count)
+            loss = -logf(scores[label])
+            for i in range(count):
+                scores[i] = (i == label) - scores[i]
+        elif self.loss == HIERARCHICAL:
+            link = self.links[label]
+            for i in range(count):
+                loss += logistic(scores + i, link & 1)
+                link = self.links[labels + link // 2]
+        else:
+            for i in range(count):
+                loss += logistic(scores + i, has_label(example, i) if self.loss == MULTILABEL else i == 0)
+        for i in range(count):  # A step this small is lost in the rounding of float32.
+            outputs[kept], scores[kept] = outputs[i], rate * scores[i]
+            kept += not fabsf(scores[kept]) < 1e-9 * rate
+        if kept:
+            kernels.step(scratch.gradient, outputs, scores, kept, scratch.hidden, weights.width)
+            kernels.scatter(
+                example.rows + example.frozen, example.count - example.frozen, scratch.gradient, weights.width, share
+            )
+        return loss
+
+    def train(
+        self,
+        float[:, ::1] inputs,
+        size_t words,
+        copy,
+        int64_t first,
+        int64_t last,
+        uint64_t key,
+        float first_rate,
+        float last_rate,
+    ):
+        """Train on these places of the epoch's order. Returns the words, the examples and their summed loss.
+
+        `copy` is the first rows of the words and of the n-grams, to use in place of those of `inputs`, and the outputs.
+        """
+        cdef float[:, ::1] hot_words = copy[0], hot_ngrams = copy[1], outputs = copy[2]
+        cdef int width = inputs.shape[1], most_outputs = max(self.label_count, self.negative + 1)
+        cdef Weights weights = Weights(
+            &inputs[0, 0], &hot_words[0, 0], &hot_ngrams[0, 0], &outputs[0, 0],
+            words, hot_words.shape[0], hot_ngrams.shape[0], width,
+        )
+        cdef uintptr_t[:, ::1] rows = np.empty((2, self.most_features + ROWS_AHEAD), np.uintp)
+        cdef int32_t[:, ::1] labels = np.empty((2, self.most_labels), np.int32)
+        cdef uint32_t[::1] buckets = np.empty(self.most_features, np.uint32)
+        cdef uintptr_t[::1] chosen = np.empty(most_outputs, np.uintp)
+        cdef float[::1] floats = np.empty(2 * width + most_outputs, np.float32)
+        cdef Scratch scratch = Scratch(
+            &floats[0], &floats[width], &floats[2 * width], <float**>&chosen[0], &buckets[0], splitmix(key + first)
+        )
+        cdef Example examples[2]
+        cdef Example* now = &examples[0]
+        cdef Example* upcoming = &examples[1]
+        cdef const linear_kernels* kernels = linear()
+        cdef int64_t place, tokens = 0, count = self.starts.shape[0]
+        cdef int64_t[::1] order = np.empty(last - first + 3, np.int64)
+        cdef int bits = int(count - 1).bit_length()
+        cdef double loss = 0
+        cdef size_t i
+        now.rows, now.labels = <float**>&rows[0, 0], &labels[0, 0]
+        upcoming.rows, upcoming.labels = <float**>&rows[1, 0], &labels[1, 0]
+        with nogil:
+            for place in range(order.shape[0]):
+                order[place] = shuffled(min(first + place, count - 1), count, bits, key)
+            for place in range(order.shape[0]):
+                order[place] = self.starts[order[place]]
+            self.expand(now, order[0], weights, scratch.buckets)
+            for place in range(last - first):
+                fv_prefetch(&self.ids[order[place + 3]])
+                fv_prefetch(&self.ids[min(order[place + 3] + 16, self.ids.shape[0] - 1)])
+                self.expand(upcoming, order[place + 1], weights, scratch.buckets)
+                for i in range(<size_t>ROWS_AHEAD):
+                    now.rows[now.count + i] = upcoming.rows[min(i, upcoming.count - 1)]
+                loss += self.learn(
+                    kernels, now, weights, &scratch, first_rate + (last_rate - first_rate) * place / (last - first)
+                )
+                tokens += now.tokens
+                now, upcoming = upcoming, now
+        return tokens, last - first, loss
+
+
+cdef inline bint has_label(Example* example, int label) noexcept nogil:
+    cdef size_t i
+    for i in range(example.label_count):
+        if example.labels[i] == label:
+            return True
+    return False

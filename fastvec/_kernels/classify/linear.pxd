@@ -1,0 +1,37 @@
+from libc.stdint cimport uint32_t, uint64_t
+
+
+cdef extern from "linear.h" nogil:
+    enum: ROWS_AHEAD
+    ctypedef struct linear_kernels:
+        void (*gather)(float*, float**, size_t, int, float) noexcept nogil
+        void (*scatter)(float**, size_t, const float*, int, float) noexcept nogil
+        void (*score)(float*, const float**, int, const float*, int) noexcept nogil
+        void (*step)(float*, float**, const float*, int, const float*, int) noexcept nogil
+    void fv_prefetch(const void* address)
+
+cdef extern from "buckets.h" nogil:
+    enum: MAX_WORD_NGRAMS
+    ctypedef struct fv_buckets:
+        uint64_t count
+    ctypedef struct fv_word_ngrams:
+        int open
+    fv_buckets fv_buckets_of(uint64_t count)
+    uint32_t fv_bucket(fv_buckets buckets, uint64_t hash)
+    int fv_next_word(fv_word_ngrams* ngrams, uint32_t word, int longest, fv_buckets buckets, uint32_t* out)
+    uint32_t fv_count_bits(uint32_t bits)
+
+cdef enum:  # In the order of LOSSES.
+    SOFTMAX, HIERARCHICAL, MULTILABEL, NEGATIVE
+
+# A matrix where it lies, which in a mapped file need not be at a multiple of four bytes.
+cdef struct Rows:
+    const char* start
+    size_t stride, count
+    int dim
+
+cdef Rows rows_of(object matrix) except *
+cdef int loss_code(str name) except -1
+cdef const linear_kernels* linear() noexcept nogil
+# Turns scores into probabilities.
+cdef void softmax(float* scores, int count) noexcept nogil

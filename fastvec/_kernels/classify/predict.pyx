@@ -1,0 +1,444 @@
+"""Texts to the mean of their features' rows, and on to labels, by fastText's rules.
+
+A run resolves to its hash, the number of its rows and their sum, so the n-grams of a word are hashed once. Where rows
+are wide and a word has only its own, that row's number stands in for the sum.
+"""
+
+cimport cython
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport expf, isfinite
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uintptr_t
+from libc.string cimport memcmp, memcpy, memset
+
+from fastvec._kernels.classify.linear cimport (
+    HIERARCHICAL,
+    MAX_WORD_NGRAMS,
+    SOFTMAX,
+    Rows,
+    fv_bucket,
+    fv_buckets,
+    fv_buckets_of,
+    fv_count_bits,
+    fv_next_word,
+    fv_prefetch,
+    fv_word_ngrams,
+    linear,
+    loss_code,
+    rows_of,
+    softmax,
+)
+from fastvec._kernels.classify.ranking cimport Answer, Ranking, could_enter, enter, sort_likeliest_first
+from fastvec._kernels.text cimport (
+    MAX_SUMMED_ROWS,
+    TOKEN_END,
+    RunReader,
+    WordRows,
+    Worker,
+    hash_bytes,
+    hash_ngrams_at,
+    reserve,
+)
+
+import numpy as np
+
+from fastvec.errors import FormatError
+
+cdef enum:
+    IGNORED = 1 << 30  # A label in a text. Lesser values are one more than a `Word`'s place in the arena.
+    END = IGNORED + 1  # The word </s>, after which the rest of the text does not count.
+    BATCH = MAX_SUMMED_ROWS
+    MAX_NGRAM = 255
+    NARROW = 16
+
+cdef float MARGIN = 1e-5  # What fastText adds to a probability before it takes the logarithm.
+cdef object empty = np.empty, float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
+
+cdef struct Word:  # Followed by its sum or its row's number, unless `count` is 0.
+    uint32_t hash, count
+
+cdef struct State:  # Followed by two rows of doubles and one of floats.
+    int64_t count
+    bint ended
+    fv_word_ngrams ngrams
+
+cdef struct Output:  # One of the first three.
+    float* means
+    float* probabilities
+    Answer* answers
+    int k
+    float threshold
+    bint of_words, not_finite
+
+
+cdef void* data_of(array) except? NULL:
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    PyBuffer_Release(&view)
+    return view.buf
+
+
+cdef inline float sigmoid(float score) noexcept nogil:
+    return 1 / (1 + expf(-score))
+
+
+cdef inline float stepped_sigmoid(float score) noexcept nogil:
+    if not -8 <= score <= 8:
+        return score > 0
+    return sigmoid(<int>((score + <float>8) * 32) / <float>32 - 8)
+
+
+@cython.final
+cdef class Predictor(RunReader):
+    """`names` are the words and then the labels; `matrix` has the words' rows and then the n-grams'.
+
+    With `bucket_rows`, only those buckets have rows; the others count in a mean unless `pruned`. An unknown token that
+    starts with `prefix` is a label, and no feature.
+    """
+
+    cdef object arrays
+    cdef Rows matrix
+    cdef bytes prefix
+    cdef const uint8_t* prefix_text
+    cdef size_t prefix_length, word_count
+    cdef int32_t end_row
+    cdef int word_ngrams, min_n, max_n, loss, labels
+    cdef fv_buckets buckets
+    cdef bint keeps_sums, is_sparse, pruned, is_projected
+    cdef const uint32_t[:, ::1] bitmap  # For 32 buckets: which have rows, and how many before them do.
+    cdef const int32_t[::1] ranked_rows
+    cdef const int32_t[::1] children  # Of node n at 2 n and 2 n + 1: a label, or the number of labels plus a node.
+    cdef const uintptr_t[::1] outputs
+
+    def __init__(
+        self,
+        WordRows names not None,
+        size_t word_count,
+        matrix,
+        bytes prefix not None,
+        *,
+        int word_ngrams,
+        int min_n,
+        int max_n,
+        uint32_t buckets,
+        bucket_rows,
+        bint pruned,
+    ):
+        self.words, self.word_count, self.matrix, self.arrays = names, word_count, rows_of(matrix), [matrix]
+        self.is_sparse, self.pruned = bucket_rows is not None, pruned
+        rows = word_count + (len(bucket_rows) if self.is_sparse else buckets)
+        if rows != self.matrix.count or word_ngrams > MAX_WORD_NGRAMS or max_n > MAX_NGRAM:
+            raise ValueError("the matrix does not fit the words and the n-grams")
+        self.prefix, self.prefix_text, self.prefix_length = prefix, prefix, len(prefix)
+        self.buckets, self.min_n = fv_buckets_of(buckets), min_n
+        self.word_ngrams, self.max_n = word_ngrams if buckets else 1, max(max_n, 0) if buckets else 0
+        self.keeps_sums = self.max_n or self.matrix.dim <= NARROW
+        self.end_row = names.find("</s>")
+        self.end_row = self.end_row if <size_t>self.end_row < word_count else -1
+        self.controls |= 1  # NUL.
+        self.state_bytes = sizeof(State) + 20 * self.matrix.dim
+        if self.is_sparse:
+            kept, rows = bucket_rows[np.argsort(bucket_rows[:, 0])].T
+            bitmap = np.zeros((buckets // 32 + 1, 2), np.uint32)
+            firsts = np.flatnonzero(np.diff(kept >> 5, prepend=-1))
+            bitmap[kept[firsts] >> 5, 0] = np.bitwise_or.reduceat(np.uint32(1) << (kept & 31).astype(np.uint32), firsts)
+            bitmap[kept[firsts] >> 5, 1] = firsts
+            self.bitmap, self.ranked_rows = bitmap, np.ascontiguousarray(rows)
+
+    def set_outputs(self, str loss, int labels, outputs, links):
+        """Before the first text. Without `outputs`, the matrix has been multiplied by them. `links` are the tree's."""
+        cdef Rows rows
+        self.loss, self.labels, self.is_projected = loss_code(loss), labels, outputs is None
+        if labels != self.matrix.dim if self.is_projected else outputs.shape != (labels, self.matrix.dim):
+            raise ValueError("the outputs do not fit the matrix")
+        if not self.is_projected:
+            rows = rows_of(outputs)
+            self.arrays.append(outputs)
+            self.outputs = np.array([<uintptr_t>rows.start + i * rows.stride for i in range(rows.count)], np.uintp)
+        if self.loss == HIERARCHICAL:
+            self.children = np.argsort(links)[1:].astype(np.int32)
+
+    cdef inline const float* row(self, size_t number) noexcept nogil:
+        return <const float*>(self.matrix.start + number * self.matrix.stride)
+
+    cdef size_t add_buckets(self, Worker* worker, double* total, uint32_t* buckets, size_t count) noexcept nogil:
+        """Add their rows, and return how many of them count in the mean."""
+        cdef const float* rows[BATCH]
+        cdef const uint32_t* entry
+        cdef size_t i, line, first = 0, kept = count, size = min(4 * self.matrix.dim, 512)
+        cdef uint32_t bucket
+        if self.is_sparse:
+            kept = 0
+            for i in range(count):
+                bucket = buckets[kept] = buckets[i]
+                kept += self.bitmap[bucket >> 5, 0] >> (bucket & 31) & 1
+            for i in range(kept):
+                entry = &self.bitmap[buckets[i] >> 5, 0]
+                buckets[i] = self.ranked_rows[entry[1] + fv_count_bits(entry[0] & ((1U << (buckets[i] & 31)) - 1))]
+        while first < kept:
+            for i in range(min(kept - first, <size_t>BATCH)):
+                rows[i] = self.row(self.word_count + buckets[first + i])
+                for line in range(0, size, 64):
+                    fv_prefetch(<const char*>rows[i] + line)
+            self.add_rows(worker, total, rows, min(kept - first, <size_t>BATCH))
+            first += BATCH
+        return kept if self.pruned else count
+
+    cdef inline void add_rows(self, Worker* worker, double* total, const float** rows, int count) noexcept nogil:
+        worker.kernels.sum(total, rows, count, self.matrix.dim, <float*>(total_of(worker) + 2 * self.matrix.dim))
+
+    cdef uint32_t resolve(self, Worker* worker, const uint8_t* run, size_t length) noexcept nogil:
+        cdef bint is_token = run[length - 1] == TOKEN_END
+        length -= is_token
+        cdef bint is_end = length == 4 and not memcmp(run, b"</s>", 4)
+        cdef int32_t number = self.words.look_up(run, length, False)
+        if not is_token:
+            if is_end:
+                return END
+            if number >= <int64_t>self.word_count or (
+                number < 0
+                and length >= self.prefix_length
+                and run[0] == self.prefix_text[0]
+                and not memcmp(run, self.prefix_text, self.prefix_length)
+            ):
+                return IGNORED
+        cdef int k, dim = self.matrix.dim if self.keeps_sums else 1
+        cdef size_t place = worker.arena.used
+        cdef Word* word = <Word*>reserve(worker, &worker.arena, 2 + dim + length // 4 + 2)
+        if not word:
+            return IGNORED
+        word.hash = hash_bytes(run, length) if self.word_ngrams > 1 else 0
+        word.count = <size_t>number < self.word_count
+        cdef const float* own = self.row(number if word.count else 0)
+        cdef double* total = total_of(worker) + dim
+        if self.max_n and not is_end:
+            memset(total, 0, dim * sizeof(double))
+            if word.count:
+                self.add_rows(worker, total, &own, 1)
+            word.count += self.add_ngrams(worker, total, run, length, <uint8_t*>(<float*>(word + 1) + dim))
+            for k in range(dim):
+                (<float*>(word + 1))[k] = <float>total[k]
+        elif word.count and self.keeps_sums:
+            memcpy(word + 1, <const char*>own, dim * sizeof(float))
+        else:
+            (<uint32_t*>(word + 1))[0] = number if word.count else 0
+        worker.arena.used += 2 + (dim if word.count or not self.keeps_sums else 0)
+        return place + 1
+
+    cdef size_t add_ngrams(
+        self, Worker* worker, double* total, const uint8_t* run, size_t length, uint8_t* bracketed
+    ) noexcept nogil:
+        cdef int64_t hashes[BATCH + MAX_NGRAM]
+        cdef uint32_t buckets[BATCH + MAX_NGRAM]
+        cdef size_t i, start, found = 0, count = 0
+        cdef fv_buckets modulus = self.buckets
+        memcpy(bracketed + 1, run, length)
+        bracketed[0], bracketed[length + 1] = c"<", c">"
+        for start in range(length + 1):
+            found += hash_ngrams_at(bracketed, length + 2, start, self.min_n, self.max_n, hashes + found)
+            if found >= BATCH or start == length:
+                for i in range(found):
+                    buckets[i] = fv_bucket(modulus, hashes[i])
+                count += self.add_buckets(worker, total, buckets, found)
+                found = 0
+        return count
+
+    cdef void add(
+        self, Worker* worker, const uint32_t* values, size_t count, const uint8_t* text, const uint32_t* edges
+    ) noexcept nogil:
+        cdef State* state = <State*>worker.state
+        cdef const uint32_t* arena = worker.arena.words
+        cdef const float* rows[BATCH]
+        cdef uint32_t buckets[BATCH + MAX_WORD_NGRAMS]
+        cdef const Word* word
+        cdef const float* row
+        cdef fv_buckets modulus = self.buckets
+        cdef int waiting = 0, found = 0, longest = self.word_ngrams
+        cdef bint keeps_sums = self.keeps_sums
+        cdef int64_t features = 0
+        cdef size_t i
+        for i in range(0 if state.ended else count):
+            if values[i] >= IGNORED:
+                if values[i] == IGNORED:
+                    continue
+                state.ended = True
+                break
+            word = <const Word*>(arena + values[i] - 1)
+            row = <const float*>(word + 1) if keeps_sums else self.row((<const uint32_t*>(word + 1))[0])
+            fv_prefetch(<const char*>row + 60)
+            rows[waiting] = row
+            waiting += word.count != 0
+            features += word.count
+            if waiting == BATCH:
+                self.add_rows(worker, total_of(worker), rows, waiting)
+                waiting = 0
+            if longest > 1:
+                found += fv_next_word(&state.ngrams, word.hash, longest, modulus, buckets + found)
+                if found >= BATCH:
+                    features += self.add_buckets(worker, total_of(worker), buckets, found)
+                    found = 0
+        if waiting:
+            self.add_rows(worker, total_of(worker), rows, waiting)
+        state.count += features + self.add_buckets(worker, total_of(worker), buckets, found)
+
+    cdef void finish(self, Worker* worker, Py_ssize_t index) noexcept nogil:
+        cdef State* state = <State*>worker.state
+        cdef Output* output = <Output*>worker.output
+        cdef double* total = total_of(worker)
+        cdef int k, dim = self.matrix.dim
+        cdef float* mean = output.means + index * dim if output.means else <float*>(total + 2 * dim)
+        cdef const float* row
+        cdef uint32_t buckets[MAX_WORD_NGRAMS]
+        if self.end_row >= 0 and not output.of_words:
+            row = self.row(self.end_row)
+            self.add_rows(worker, total, &row, 1)
+            state.count += 1
+        if self.word_ngrams > 1 and not output.of_words:
+            k = fv_next_word(&state.ngrams, hash_bytes(b"</s>", 4), self.word_ngrams, self.buckets, buckets)
+            state.count += self.add_buckets(worker, total, buckets, k)
+        cdef double share = 1.0 / max(state.count, 1)
+        cdef bint finite = True
+        for k in range(dim):
+            mean[k], total[k] = <float>(total[k] * share), 0
+            finite &= mean[k] - mean[k] == 0
+        state.count = state.ended = state.ngrams.open = 0
+        if not finite or not (output.means or self.answer(worker, mean, index)):
+            output.not_finite = True
+
+    cdef bint answer(self, Worker* worker, const float* mean, Py_ssize_t index) noexcept nogil:
+        """Returns whether the scores are finite."""
+        cdef Output* output = <Output*>worker.output
+        cdef int i, labels = self.labels
+        cdef float* room = <float*>reserve(worker, &worker.arena, 4 * <size_t>labels + 4)
+        if not room:
+            return True
+        cdef float* scores = output.probabilities + index * labels if output.probabilities else room
+        cdef Ranking ranking = Ranking(<Answer*>(room + 2 * labels + 2), 0, output.k)
+        cdef bint finite = True
+        if self.loss == HIERARCHICAL and output.answers:
+            finite = self.descend(mean, &ranking, output.threshold + MARGIN, <Answer*>room)
+        else:
+            self.score(scores, mean, 0, labels)
+            for i in range(labels):
+                finite &= scores[i] - scores[i] == 0
+            if self.loss == SOFTMAX:
+                softmax(scores, labels)
+            elif self.loss == HIERARCHICAL:
+                self.spread(scores, room)
+            else:
+                for i in range(labels):
+                    scores[i] = stepped_sigmoid(scores[i])
+            for i in range(labels if output.answers else 0):
+                if scores[i] >= output.threshold and could_enter(&ranking, scores[i]):
+                    enter(&ranking, scores[i], i)
+        sort_likeliest_first(&ranking)
+        for i in range(output.k):
+            output.answers[index * output.k + i] = ranking.heap[i] if i < ranking.size else Answer(0, -1)
+        return finite
+
+    cdef inline void score(self, float* scores, const float* mean, int first, int count) noexcept nogil:
+        if self.is_projected:
+            memcpy(scores, mean + first, count * sizeof(float))
+        else:
+            linear().score(scores, <const float**>&self.outputs[first], count, mean, self.matrix.dim)
+
+    cdef bint descend(self, const float* mean, Ranking* ranking, float least, Answer* stack) noexcept nogil:
+        """Walk the tree by the likelier branch first, so that the others are soon out of reach."""
+        cdef int node, likelier, depth = 1, labels = self.labels
+        cdef float score, right
+        cdef Answer here
+        stack[0] = Answer(1, labels if labels > 1 else 0)
+        while depth:
+            depth -= 1
+            here = stack[depth]
+            if here.probability < least or not could_enter(ranking, here.probability):
+                continue
+            if here.label < labels:
+                enter(ranking, here.probability, here.label)
+                continue
+            node = here.label - labels
+            self.score(&score, mean, labels - 2 - node, 1)  # fastText numbers the nodes from the leaves up.
+            if not isfinite(score):
+                return False
+            right, likelier = sigmoid(score), score > 0
+            stack[depth + 1 - likelier] = Answer(here.probability * (1 - right + MARGIN), self.children[2 * node])
+            stack[depth + likelier] = Answer(here.probability * (right + MARGIN), self.children[2 * node + 1])
+            depth += 2
+        return True
+
+    cdef void spread(self, float* scores, float* chances) noexcept nogil:
+        """Turn the nodes' scores into every label's probability. A node comes after its parent."""
+        cdef int i, labels = self.labels
+        cdef float right
+        chances[0] = chances[labels] = 1
+        for i in range(labels - 1):
+            right = sigmoid(scores[labels - 2 - i])
+            chances[self.children[2 * i]] = chances[labels + i] * (1 - right + MARGIN)
+            chances[self.children[2 * i + 1]] = chances[labels + i] * (right + MARGIN)
+        for i in range(labels):
+            scores[i] = min(chances[i], <float>1)
+
+    cdef int run(self, list texts, Output output, int threads) except -1:
+        if not output.means and not self.labels:
+            raise ValueError("there are no outputs")
+        self.read(texts, &output, threads)
+        if output.not_finite:
+            raise FormatError("the model holds NaN, infinity or huge values: its file is damaged, or training diverged")
+        return 0
+
+    def means(self, list texts not None, bint of_words, int threads):
+        """With `of_words`, each text is one word from `pack_words`, and no line's end follows it."""
+        means = empty((len(texts), self.matrix.dim), float32)
+        self.run(texts, Output(<float*>data_of(means), NULL, NULL, 0, 0, of_words, False), threads)
+        return means
+
+    def probabilities(self, list texts not None, int threads):
+        result = empty((len(texts), self.labels), float32)
+        self.run(texts, Output(NULL, <float*>data_of(result), NULL, 0, 0, False, False), threads)
+        return result
+
+    def best(self, list texts not None, int k, float threshold, int threads):
+        """For each text, the k likeliest labels, or -1 past those that reach the threshold; and their probabilities."""
+        if not 1 <= k <= self.labels:
+            raise ValueError("k is out of range")
+        answers = empty((len(texts), k, 2), float32)
+        self.run(texts, Output(NULL, NULL, <Answer*>data_of(answers), k, threshold, False, False), threads)
+        return answers.view(np.int32)[..., 1], np.minimum(answers[..., 0], 1)
+
+    def one(self, str text not None, int k, float threshold, tuple names not None):
+        """The names and probabilities of one text's likeliest labels, as fastText's `predict` gives them."""
+        cdef int i, found = 0
+        if not 1 <= k <= self.labels == len(names):
+            raise ValueError("k is out of range")
+        cdef Answer* answers = <Answer*>PyMem_Malloc(k * sizeof(Answer))
+        if not answers:
+            raise MemoryError
+        try:
+            self.run([text], Output(NULL, NULL, answers, k, threshold, False, False), 1)
+            while found < k and answers[found].label >= 0:
+                found += 1
+            probabilities = empty(found, float64)
+            values = <double*>data_of(probabilities)
+            for i in range(found):
+                values[i] = min(answers[i].probability + (0 if self.loss == HIERARCHICAL else MARGIN), <float>1)
+            return tuple([names[answers[i].label] for i in range(found)]), probabilities
+        finally:
+            PyMem_Free(answers)
+
+
+cdef inline double* total_of(Worker* worker) noexcept nogil:
+    return <double*>(<State*>worker.state + 1)
+
+
+def listed(const int32_t[:, :] labels, const float[:, :] probabilities, tuple names not None):
+    """What `best` gave, as a list for each text: of (name, probability) or, without probabilities, of names."""
+    cdef Py_ssize_t text, i
+    cdef list lists = [], found
+    for text in range(labels.shape[0]):
+        found = []
+        for i in range(labels.shape[1]):
+            if 0 <= labels[text, i] < len(names):
+                name = names[labels[text, i]]
+                found.append(name if probabilities is None else (name, probabilities[text, i]))
+        lists.append(found)
+    return lists

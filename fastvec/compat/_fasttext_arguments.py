@@ -1,0 +1,66 @@
+"""The arguments of fastText's training functions, and what they are called here."""
+
+from typing import Any
+
+from fastvec._checks import check_choice
+from fastvec.errors import OptionError
+from fastvec.vectors import load
+
+LOSSES = {"ns": "negative", "hs": "hierarchical", "softmax": "softmax", "ova": "multilabel"}
+
+# In the order in which they may be given by position, after `input`.
+UNSUPERVISED: dict[str, Any] = {
+    **{"model": "skipgram", "lr": 0.05, "dim": 100, "ws": 5, "epoch": 5, "minCount": 5, "minCountLabel": 0},
+    **{"minn": 3, "maxn": 6, "neg": 5, "wordNgrams": 1, "loss": "ns", "bucket": 2_000_000, "thread": None},
+    **{"lrUpdateRate": 100, "t": 1e-4, "label": "__label__", "verbose": 2, "pretrainedVectors": "", "seed": 0},
+}
+SUPERVISED = {name: value for name, value in UNSUPERVISED.items() if name != "model"}
+SUPERVISED |= {"lr": 0.1, "minCount": 1, "minn": 0, "maxn": 0, "loss": "softmax"}
+
+_AUTOTUNE = [f"autotune{name}" for name in ("ValidationFile", "Metric", "Predictions", "Duration", "ModelSize")]
+_ALIASES = {
+    "min_count": "minCount",
+    "word_ngrams": "wordNgrams",
+    "lr_update_rate": "lrUpdateRate",
+    "label_prefix": "label",
+    "pretrained_vectors": "pretrainedVectors",
+}
+
+
+class UnsupportedError(OptionError, NotImplementedError):
+    """What fastText has and fastvec does not."""
+
+
+def read_arguments(defaults: dict[str, Any], by_place: tuple[Any, ...], by_name: dict[str, Any]) -> tuple[Any, Any]:
+    """`input`, and the value of every other argument."""
+    names, given = ["input", *defaults, *_AUTOTUNE], {}
+    for name, value in [*zip(names, by_place, strict=False), *by_name.items()]:
+        name = _ALIASES.get(name, name)
+        if name not in names or name in given:
+            raise TypeError(f"{'multiple values for' if name in given else 'unexpected keyword'} argument {name!r}")
+        given[name] = value
+    if given.get("autotuneValidationFile") or given.get("autotuneModelSize"):
+        raise UnsupportedError("fastvec has no autotune; use fastvec.Classifier in scikit-learn's GridSearchCV")
+    if "input" not in given:
+        raise OptionError("input must be the path of the text to train on")
+    return given["input"], {name: given.get(name, default) for name, default in defaults.items()}
+
+
+def training_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    shortest, longest = max(arguments["minn"], 1), arguments["maxn"]
+    hashes = longest >= shortest or arguments["wordNgrams"] > 1
+    return {
+        "dim": arguments["dim"],
+        "epochs": arguments["epoch"],
+        "learning_rate": arguments["lr"],
+        "min_count": max(arguments["minCount"], 1),
+        "subwords": (shortest, longest) if longest >= shortest else None,
+        "buckets": arguments["bucket"] if hashes else 1,
+        "loss": LOSSES[check_choice("loss", arguments["loss"], LOSSES)],
+        "negative": max(arguments["neg"], 1),
+        "initial": load(arguments["pretrainedVectors"]) if arguments["pretrainedVectors"] else None,
+        "seed": arguments["seed"],
+        "threads": arguments["thread"] or None,
+        "progress": None if arguments["verbose"] > 1 else False,
+        "errors": "replace",  # fastText takes any bytes.
+    }

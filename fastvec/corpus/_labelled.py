@@ -1,0 +1,96 @@
+"""Labelled text as one more source of ids: a label is a token with a prefix, anywhere in its line."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import fields
+from typing import Any
+
+from fastvec._parallel import SOLO
+from fastvec._text import Tokenizer, resolve_tokenizer, text_batches
+from fastvec.corpus._blocks import tokenized_lines
+from fastvec.corpus._encode import EncodedCorpus, encode
+from fastvec.corpus._options import CorpusOptions
+from fastvec.corpus._sources import Corpus, read_blocks
+from fastvec.errors import CorpusError
+
+GIVEN_LABEL = "\0"  # Marks the labels that come apart from their texts. In a text, NUL is a space.
+
+
+def as_lines(texts: Any, tokenizer: Tokenizer, error: type[Exception] = CorpusError) -> Iterator[list[str]]:
+    """Batches of texts whose tokens are what white space separates. A list of tokens is not split again."""
+    tokenize = None if tokenizer == "whitespace" else resolve_tokenizer(tokenizer)
+    batches: Iterator[list[Any]] = text_batches(texts, error)
+    for batch in batches:
+        if tokenize or not set(map(type, batch)) <= {str}:
+            split = [tokenize(text) if tokenize and isinstance(text, str) else text for text in batch]
+            batch = [text if isinstance(text, str) else " ".join(text) for text in split]
+        yield batch
+
+
+def label_pattern(prefix: str) -> re.Pattern[str]:
+    """Finds a line's labels, without their prefix."""
+    mark = re.escape(prefix)
+    return re.compile(rf"{mark}(?<!\S{mark})(\S*)", re.ASCII)
+
+
+def read_lines(corpus: Corpus, options: CorpusOptions) -> Iterator[str]:
+    """The lines that are not blank, as they stand."""
+    with closing(read_blocks(_with_whole_lines(corpus), _plain(options), SOLO)) as blocks:
+        yield from (line for (line,) in tokenized_lines((block.data for block in blocks), lambda line: [line]))
+
+
+def encode_labelled(corpus: Corpus, options: CorpusOptions, prefix: str, known: Mapping[str, int]) -> EncodedCorpus:
+    """Lines that hold their labels. Every token gets an id, since rare words still take part in n-grams."""
+    if options.tokenizer != "whitespace":
+        corpus = _tokenized(read_lines(corpus, options), prefix, resolve_tokenizer(options.tokenizer))
+    return encode(_with_whole_lines(corpus), _plain(options), known=known, advise=False)
+
+
+def encode_texts(texts: Any, labels: list[str], options: CorpusOptions, known: Mapping[str, int]) -> EncodedCorpus:
+    """Texts, and for each its labels as tokens that start with GIVEN_LABEL."""
+
+    def lines() -> Iterator[str]:
+        count = 0
+        for batch in as_lines(texts, options.tokenizer):
+            own = labels[count : count + len(batch)]
+            yield from (f"{label} {_one_line(text)}" for label, text in zip(own, batch, strict=False))
+            count += len(batch)
+        check_as_many(count, len(labels))
+
+    return encode(lines(), _plain(options), known=known, advise=False)
+
+
+def check_as_many(texts: int, labels: int) -> None:
+    if texts != labels:
+        raise CorpusError(f"there are {texts:,} texts but {labels:,} labels; give one label, or one list, a text")
+
+
+def _plain(options: CorpusOptions) -> CorpusOptions:
+    kept = {field.name: getattr(options, field.name) for field in fields(CorpusOptions)}
+    kept.update(min_count=1, max_vocab=None, tokenizer="whitespace")
+    return CorpusOptions(**kept)
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\n", " ").replace("\r", " ").replace("\0", " ")
+
+
+def _with_whole_lines(corpus: Any) -> Any:
+    """Each item of an iterable is one example, whatever it holds. What is no corpus is left for `read_blocks`."""
+    if isinstance(corpus, str | bytes | os.PathLike | Mapping) or not isinstance(corpus, Iterable):
+        return corpus
+    return corpus if hasattr(corpus, "columns") else map(_as_line, corpus)
+
+
+def _as_line(item: Any) -> Any:
+    if not isinstance(item, str | bytes | Mapping) and isinstance(item, Iterable):
+        item = " ".join(map(str, item))
+    return _one_line(item) if isinstance(item, str) else item
+
+
+def _tokenized(lines: Iterable[str], prefix: str, tokenize: Callable[[str], list[str]]) -> Iterator[str]:
+    pattern = label_pattern(prefix)
+    for line in lines:
+        yield " ".join([*(prefix + label for label in pattern.findall(line)), *tokenize(pattern.sub("", line))])

@@ -1,0 +1,141 @@
+"""One run of the classifier: its weights and its schedule."""
+
+import math
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastvec._io import Arrays
+from fastvec._kernels.classify import fill_uniform
+from fastvec._kernels.training import merge_rows
+from fastvec._parallel import run_pieces
+from fastvec.corpus import EncodedCorpus
+from fastvec.formats import fasttext_model
+from fastvec.models._base import Learned, Report, aligned_zeros, check_fits, padded, rows_of
+from fastvec.models._classifier._features import Features
+from fastvec.models._classifier._labels import Label
+from fastvec.models._classifier._network import Network, label_tree, settings_of
+from fastvec.models._classifier._options import ClassifierOptions
+
+# Checkpoints count in pieces, so a change to their size needs a new checkpoint version.
+_PIECE_VALUES = 1 << 23  # Floats that one piece reads: a few milliseconds.
+_LEAST_PIECES = 64  # In an epoch, so that the copies of a short run are still merged often.
+_MAX_COPIES = 4
+_HOTTEST_VALUES, _HOT_VALUES = 1 << 15, 1 << 19
+_FILLED_ROWS = 1 << 14
+_NOISE_SIZE = 1 << 16
+_TOKEN = re.compile(r"[^\s\0]+", re.ASCII)
+
+
+def is_one_token(word: str) -> bool:
+    """Whether a text could hold this word."""
+    return _TOKEN.fullmatch(word) is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classified(Learned):
+    """`labels` are in the order of the network's."""
+
+    network: Network
+    labels: tuple[Label, ...]
+
+
+class ClassifierTrainer:
+    """Threads share the input rows without locks.
+
+    Every example writes the outputs and the busiest inputs, whose cache lines would bounce between cores. So threads
+    have copies of those, which are merged by the rule in _kernels/training/merge.h: the busiest rows most often.
+    """
+
+    unit = " words"
+
+    def __init__(self, corpus: EncodedCorpus, features: Features, options: ClassifierOptions) -> None:
+        self._corpus, self._features, self._options = corpus, features, options
+        labels, width, self._words = len(features.labels), padded(options.dim), len(features.word_tokens)
+        check_fits(4 * width * (features.row_count + labels), features.row_count, options.dim)
+        self._inputs, self._outputs = aligned_zeros(features.row_count, width), aligned_zeros(labels, width)
+        frozen = self._initialise()
+
+        weights = np.sqrt(features.label_counts)
+        noise = np.repeat(np.arange(labels), np.ceil(_NOISE_SIZE * weights / weights.sum()).astype(np.int64))
+        links = label_tree(features.label_counts)
+        examples, self._count = features.examples, len(features.starts)
+        examples.prepare(features.starts, options.loss, labels, links, noise.astype(np.int32), options.negative, frozen)
+
+        scored = {"hierarchical": math.log2(labels), "negative": options.negative + 1}.get(options.loss, labels)
+        values = width * (examples.features + 2 * scored * self._count)
+        self.pieces = min(self._count, max(_LEAST_PIECES, int(values / _PIECE_VALUES)))
+        self.words_per_epoch = examples.words
+        self.loss_limit = 4 * (math.log(labels) if options.loss == "softmax" else scored * math.log(2))
+
+        hot = _HOT_VALUES // width
+        own = [self._inputs[: self._words][:hot], self._inputs[self._words :][:hot], self._outputs]
+        spares = min(options.thread_count, _MAX_COPIES) if options.thread_count > 1 else 0
+        self._base, *others = [[aligned_zeros(*matrix.shape) for matrix in own] for _ in range(spares)] or [[]]
+        self._copies = [own, *others]
+        self._merging = threading.Lock()
+
+    def advance(self, epoch: int, start: int, pause: Callable[[], bool], report: Report) -> int:
+        options, count, copies = self._options, self._count, self._copies
+        key = int(np.random.SeedSequence([options.seed, epoch]).generate_state(1, np.uint64)[0])
+        for copy in [self._base, *copies[1:]]:
+            for matrix, own in zip(copy, copies[0], strict=False):
+                matrix[...] = own
+
+        def work(piece: int, worker: int) -> None:
+            first, last = count * piece // self.pieces, count * (piece + 1) // self.pieces
+            rates = (options.learning_rate * (1 - (epoch + place / count) / options.epochs) for place in (first, last))
+            copy = copies[worker % len(copies)]
+            report(*self._features.examples.train(self._inputs, self._words, copy, first, last, key, *rates))
+            step, phase = divmod(piece + 1, len(copies))
+            if phase == 0:
+                self._merge(_HOTTEST_VALUES * (step & -step))
+
+        reached = run_pieces(work, range(start, self.pieces), options.thread_count, pause)
+        self._merge(_HOT_VALUES)
+        return reached
+
+    def identity(self) -> dict[str, Any]:
+        return {"corpus": self._corpus.fingerprint()}
+
+    def state(self) -> Arrays:
+        return {"inputs": self._inputs, "outputs": self._outputs}
+
+    def learned(self, final: bool) -> Learned:
+        options, features = self._options, self._features
+        inputs, outputs = (m[:, : options.dim] if final else m[:, : options.dim].copy() for m in self.state().values())
+        settings = settings_of(options, "supervised", options.word_ngrams, features.buckets)
+        model = fasttext_model.FastTextModel(settings, features.dictionary(), inputs, outputs, features.bucket_rows)
+        # Whatever spoils an input row spoils that of </s> too, which every example has.
+        checked = {"end": inputs[:1], "outputs": outputs}
+        network = Network(model, options.label_prefix)
+        return Classified([], None, checked, network=network, labels=tuple(features.labels))
+
+    def _initialise(self) -> NDArray[np.uint8]:
+        """Returns which words are frozen, or nothing."""
+        options, inputs = self._options, self._inputs
+
+        def fill(piece: int, _worker: int) -> None:
+            key = int(np.random.SeedSequence([options.seed, piece, 1]).generate_state(1, np.uint64)[0])
+            fill_uniform(inputs[piece * _FILLED_ROWS : (piece + 1) * _FILLED_ROWS], options.dim, key)
+
+        run_pieces(fill, range(-(-len(inputs) // _FILLED_ROWS)), options.thread_count)
+        frozen = np.zeros(self._words if options.freeze else 0, np.uint8)
+        if options.initial is not None:
+            given = np.flatnonzero(list(map(is_one_token, options.initial.words)))
+            rows = self._features.roles[rows_of([options.initial.words[row] for row in given], self._corpus.words)]
+            inputs[rows[rows >= 0], : options.dim] = options.initial.matrix[given[rows >= 0]]
+            if options.freeze:
+                frozen[rows[rows >= 0]] = 1
+        return frozen
+
+    def _merge(self, values: int) -> None:
+        with self._merging:
+            for base, *copies in zip(self._base, *self._copies, strict=False):
+                due = len(base) if copies[0] is self._outputs else max(1, values // base.shape[1])
+                merge_rows(base, copies, 0, min(due, len(base)))

@@ -1,0 +1,19 @@
+import json
+
+import pytest
+
+
+@pytest.mark.parametrize("name", ["m.safetensors", "m.bin"])
+def test_fit_test_and_predict(cli, labelled_file, tmp_path, name):
+    model, options = tmp_path / name, ["--learning-rate", 1, "--dim", 8, "--subwords", "2,3", "--buckets", 999]
+    assert cli("classify", "fit", labelled_file, "-o", model, *options).code == 0
+    scores = json.loads(cli("classify", "test", model, labelled_file, "--json").out)
+    assert scores["count"] == 400 and scores["precision"] > 0.9 and scores["labels"]["x"]["count"] == 40
+    lines = cli("classify", "predict", model, "-k", 2, input="sport1 sport2\n\r\ncafé1 café2").out.splitlines()
+    assert [len(line.split("\t")) for line in lines] == [4] * 3 and lines[2].startswith("café\t")
+    assert json.loads(cli("classify", "predict", model, "--json", input="sport1 sport2").out)[0]["label"] == "sport"
+
+
+def test_the_training_text_is_not_overwritten(cli, labelled_file):
+    result = cli("classify", "fit", labelled_file, "-o", labelled_file)
+    assert result.code == 1 and "overwritten" in result.err

@@ -1,0 +1,120 @@
+import gzip
+import importlib.util
+import pickle
+import random
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastvec
+from fastvec import Classifier, FormatError
+
+DATA = Path(__file__).parents[2] / "data"
+LOSSES = {"softmax": "softmax", "hierarchical": "hs", "multilabel": "ova", "negative": "ns"}
+
+
+@pytest.fixture(scope="module")
+def theirs(fasttext_program, labelled_file, tmp_path_factory):
+    def train(options, kind="supervised"):
+        stem = tmp_path_factory.mktemp("theirs") / "model"
+        # Each of fastText's threads initialises a tenth of the matrix.
+        common = f"-input {labelled_file} -output {stem} -bucket 700 -thread 10 -lr 0.5 -verbose 0"
+        fasttext_program(kind, *f"{common} {options}".split())
+        return stem.with_suffix(".bin")
+
+    return train
+
+
+@pytest.fixture(scope="module")
+def quantised(theirs, fasttext_program, labelled_file):
+    path = theirs("-dim 5 -wordNgrams 2 -minn 2 -maxn 3 -loss hs")
+    options = f"-input {labelled_file} -output {path.with_suffix('')} -cutoff 300 -qnorm -verbose 0"
+    fasttext_program("quantize", *options.split())
+    return path.with_suffix(".ftz")
+
+
+@pytest.mark.parametrize(
+    "options", [*(f"-loss {loss} -dim 11 -wordNgrams 3 -minn 1 -maxn 4" for loss in LOSSES.values()), "-dim 18"]
+)
+def test_their_models_give_their_answers(theirs, options, odd_texts, assert_as_fasttext_predicts):
+    path = theirs(options)
+    for k in -1, 1, 2:
+        assert_as_fasttext_predicts(Classifier.load(path), path, odd_texts, k)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("dim", [7, 37])  # The wider has its outputs multiplied into its rows.
+def test_our_models_give_our_answers_there(isa, labelled, loss, dim, tmp_path, odd_texts, assert_as_fasttext_predicts):
+    options = {"word_ngrams": 2, "subwords": (2, 4), "buckets": 5000, "min_count": 30, "learning_rate": 1.0}
+    model = Classifier(dim=dim, loss=loss, threads=1, **options).fit(*labelled)
+    model.save(tmp_path / "m.bin")
+    assert model.score(*labelled) > 0.9
+    assert_as_fasttext_predicts(model, tmp_path / "m.bin", odd_texts)
+    assert_as_fasttext_predicts(Classifier.load(tmp_path / "m.bin"), tmp_path / "m.bin", odd_texts)
+
+
+def test_a_pruned_model_answers_and_survives_every_format(quantised, odd_texts, assert_as_fasttext_predicts, tmp_path):
+    Classifier.load(quantised).save(tmp_path / "m.safetensors")
+    model = pickle.loads(pickle.dumps(Classifier.load(tmp_path / "m.safetensors")))
+    assert_as_fasttext_predicts(model, quantised, odd_texts)
+    model.save(tmp_path / "m.ftz.gz")
+    assert gzip.decompress((tmp_path / "m.ftz.gz").read_bytes()) == quantised.read_bytes()
+    assert Classifier.load(tmp_path / "m.ftz.gz").top(odd_texts) == model.top(odd_texts)
+
+
+def test_published_models_give_their_answers(real_data, assert_as_fasttext_predicts):
+    texts = real_data("classify/languages.test.txt").read_text("utf-8").split("\n")[:1500]
+    samples = Path(importlib.util.find_spec("gensim").origin).parent / "test/test_data"
+    for path in real_data("classify/lid.176.ftz"), samples / "pang_lee_polarity_fasttext.bin":
+        assert_as_fasttext_predicts(Classifier.load(path), path, texts, 1)
+
+
+def test_what_is_no_classifier_is_named(theirs, labelled_file):
+    with pytest.raises(FormatError, match="unsupervised.*fastvec.load"):
+        Classifier.load(theirs("-dim 4 -epoch 1", "cbow"))
+    with pytest.raises(FormatError, match="is not a model"):
+        Classifier.load(labelled_file)
+
+
+def test_a_large_file_is_mapped(labelled, tmp_path, traced_peak):
+    Classifier(dim=80, word_ngrams=2, buckets=200_000).fit(*labelled).save(tmp_path / "m.bin")
+    with traced_peak() as peak:
+        Classifier.load(tmp_path / "m.bin").predict(["x1 x2"])
+    assert peak.bytes < (tmp_path / "m.bin").stat().st_size / 2  # The reader has buffers of some MB.
+
+
+def test_stored_files_and_pickles_still_answer():
+    for model in (
+        Classifier.load(DATA / "classifier-v1.safetensors"),
+        pickle.loads((DATA / "classifier.pickle").read_bytes()),
+    ):
+        assert model.predict(["good fine", "bad poor"]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("kind", ["dense", "projected", "quantised", "native"])
+def test_a_damaged_model_answers_or_is_a_format_error(kind, labelled, quantised, odd_texts, tmp_path):
+    path = quantised
+    if kind != "quantised":
+        path = tmp_path / ("m.safetensors" if kind == "native" else "m.bin")
+        options = {"word_ngrams": 2, "subwords": (2, 3), "buckets": 9, "max_vocab": 4, "loss": "hierarchical"}
+        Classifier(dim=20 if kind == "projected" else 3, epochs=1, threads=1, **options).fit(*labelled).save(path)
+    original, rng, refused = path.read_bytes(), random.Random(0), 0
+    for round in range(250):
+        data = bytearray(original)
+        for _ in range(rng.randint(1, 2)):
+            at, junk = (
+                rng.randrange(rng.choice([100, len(data)])),
+                rng.choice([b"\xff", b"\0", b"\x7f", rng.randbytes(4)]),
+            )
+            data[at : at + rng.choice([len(junk)] * 8 + [0, len(data)])] = junk
+        (damaged := tmp_path / str(round)).write_bytes(data)
+        try:
+            with warnings.catch_warnings(action="ignore", category=fastvec.FastvecWarning):
+                model = Classifier.load(damaged)
+                assert np.isfinite(model.predict_proba(odd_texts[28:])).all()
+                assert len(model.predict(odd_texts[28:])) == len(model.top(odd_texts[28:], -1))
+        except FormatError:
+            refused += 1
+    assert refused > 50

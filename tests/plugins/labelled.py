@@ -1,0 +1,60 @@
+import random
+import subprocess
+
+import numpy as np
+import pytest
+
+TOPICS = ["café", "日本", "sport", "naïve", "x"]
+
+
+@pytest.fixture(scope="session")
+def labelled():
+    """Texts whose words mostly start with their label. Two labels are equally frequent, which ties the tree."""
+    rng = random.Random(0)
+    labels = [topic for topic, count in zip(TOPICS, [160, 80, 80, 40, 40], strict=True) for _ in range(count)]
+    rng.shuffle(labels)
+
+    def word(topic):
+        return f"{topic if rng.random() < 0.8 else rng.choice(TOPICS)}{rng.randrange(12)}"
+
+    return [" ".join(word(topic) for _ in range(8)) for topic in labels], labels
+
+
+@pytest.fixture(scope="session")
+def labelled_file(labelled, tmp_path_factory):
+    path = tmp_path_factory.mktemp("labelled") / "train.txt"
+    path.write_text("".join(f"__label__{label} {text}\n" for text, label in zip(*labelled, strict=True)), "utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def odd_texts(labelled):
+    odd = ["", "unseen 本語 😀", "x1\tx2\vx3\fx4\rx5\0x6", "__label__x __label__new sport1", "< > a", "x1\xa0x2"]
+    return [*labelled[0][:30], *odd, "é" * 700, " ".join(labelled[0][:40])]
+
+
+@pytest.fixture(scope="session")
+def fasttext_program(program):
+    def run(*arguments, input=""):
+        command = [program("fasttext"), *map(str, arguments)]
+        return subprocess.run(command, input=input.encode(), capture_output=True, check=True).stdout.decode()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def assert_as_fasttext_predicts(fasttext_program):
+    def check(model, path, texts, k=-1):
+        printed = fasttext_program("predict-prob", path, "-", k, input="".join(f"{text}\n" for text in texts))
+        columns = {str(label): i for i, label in enumerate(model.classes_)}
+        for line, top, row in zip(printed.splitlines(), model.top(texts, k), model.predict_proba(texts), strict=True):
+            labels = [label.removeprefix("__label__") for label in line.split()[::2]]
+            expected = np.array(line.split()[1::2], float)
+            # A score on the edge of a step of the sigmoid table may fall on either side.
+            tolerance = 1e-4 if model.options["loss"] in ("softmax", "hierarchical") else 0.008
+            assert [str(label) for label, _ in top] == labels
+            np.testing.assert_allclose([p for _, p in top], expected, atol=tolerance)
+            np.testing.assert_allclose(row[[columns[label] for label in labels]], expected, atol=tolerance)
+            assert row.max() <= 1
+
+    return check
