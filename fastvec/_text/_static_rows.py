@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.text import MAX_VOCABULARY_BYTES, WordPieceReader, WordRows, pack_words, round_to_half, sum_rows
+from fastvec._kernels.text import WordPieceReader, WordRows, round_to_half, sum_rows
 from fastvec._parallel import usable_cpus
 from fastvec._text._rows import Answer, Matrix
 from fastvec._text._static import StaticTokenizer, tokenizer_errors
+from fastvec._text._wordpiece import Characters
 from fastvec.errors import OptionError
 
 MAX_PIECE_CHARACTERS = 5_000_000  # The tokenizers library takes some hundred bytes for each.
@@ -39,15 +40,17 @@ class StaticReader:
             self._items[static.dropped : static.dropped + 1] = -1
         self._runs = None
         if not static.keep_last and _tokenizes_by_runs(tokenizer):
+            characters = Characters(tokenizer, _steps(tokenizer.normalizer))
             self._runs = WordPieceReader(
                 words,
                 matrix,
-                partial(_resolve, tokenizer, self._items, matrix[:0]),
+                partial(_resolve, tokenizer, characters, self._items, matrix[:0]),
                 controls=_SEPARATORS[1:].encode(),
                 drops_byte_order_mark=False,
                 max_tokens=static.max_tokens,
             )
-            _teach_pieces(self._runs, tokenizer, vocabulary, self._items)
+            if [step["type"] for step in _steps(tokenizer.pre_tokenizer)] == ["BertPreTokenizer"]:
+                characters.teach(self._runs, vocabulary, self._items, _added_spellings(tokenizer))
 
     def means(self, texts: list[Any], normalize: bool, threads: int) -> tuple[Matrix, NDArray[np.int64], bool, bool]:
         static, normalize = self._static, normalize or self._static.normalize
@@ -104,7 +107,10 @@ def _flat(listed: list[list[int]], items: NDArray[np.int32]) -> tuple[NDArray[np
     return items[np.fromiter(chain.from_iterable(listed), np.int64)], np.cumsum([0, *map(len, listed)], dtype=np.int64)
 
 
-def _resolve(tokenizer: Any, items: NDArray[np.int32], no_vectors: Matrix, runs: list[str], _: bool) -> Answer:
+def _resolve(
+    tokenizer: Any, characters: Characters, items: NDArray[np.int32], no_vectors: Matrix, runs: list[str], _: bool
+) -> Answer:
+    characters.learn("".join(runs))
     return *_flat(_token_ids(tokenizer, runs), items), no_vectors
 
 
@@ -139,30 +145,3 @@ def _tokenizes_by_runs(tokenizer: Any) -> bool:
         and all(spelling.split() == [spelling] for spelling in _added_spellings(tokenizer))
         and not getattr(tokenizer.model, "dropout", None)
     )
-
-
-def _teach_pieces(
-    reader: WordPieceReader, tokenizer: Any, vocabulary: dict[str, int], items: NDArray[np.int32]
-) -> None:
-    """Where the tokenizer is BERT's, let the reader cut ASCII itself. Its normalisers change only the case of that."""
-    model, steps = tokenizer.model, _steps(tokenizer.normalizer)
-    if (
-        type(model).__name__ != "WordPiece"
-        or [step["type"] for step in _steps(tokenizer.pre_tokenizer)] != ["BertPreTokenizer"]
-        or any(step["type"] == "Precompiled" for step in steps)
-    ):
-        return
-    pieces = dict(vocabulary)
-    for token in tokenizer.get_added_tokens_decoder().values():
-        if model.token_to_id(token.content) is None:
-            pieces.pop(token.content, None)
-    if len(packed := pack_words(pieces)) <= MAX_VOCABULARY_BYTES and model.unk_token in pieces:
-        reader.use_pieces(
-            packed,
-            items[np.fromiter(pieces.values(), np.int64, len(pieces))],
-            model.continuing_subword_prefix.encode(),
-            int(items[pieces[model.unk_token]]),
-            model.max_input_chars_per_word,
-            any(step["type"] == "Lowercase" or step.get("lowercase") for step in steps),
-            map(str.encode, _added_spellings(tokenizer)),
-        )

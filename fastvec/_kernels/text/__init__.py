@@ -8,6 +8,12 @@ from fastvec._kernels.text.runs import RunReader
 from fastvec._kernels.text.textrows import LINE_END_TOKEN, RowReader
 from fastvec._kernels.text.tokens import fold_words, pack_tokens
 from fastvec._kernels.text.wordlists import decode_words, rank_words, take_words
-from fastvec._kernels.text.wordpiece import MAX_VOCABULARY_BYTES, WordPieceReader, round_to_half
+from fastvec._kernels.text.wordpiece import (
+    MAX_VOCABULARY_BYTES,
+    MAX_WORD_CHARACTERS,
+    WordPieceReader,
+    character_entry,
+    round_to_half,
+)
 from fastvec._kernels.text.wordrows import WordRows, pack_words
 from fastvec._kernels.text.wordtable import WordTable, hash_words

@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from fastvec._kernels.text.textrows import RowReader
 
 MAX_VOCABULARY_BYTES: int
+MAX_WORD_CHARACTERS: int
+
+def character_entry(parts: list[tuple[int, str]]) -> int: ...
 
 class WordPieceReader(RowReader):
     def use_pieces(
@@ -15,7 +18,7 @@ class WordPieceReader(RowReader):
         prefix: bytes,
         unknown: int,
         longest_word: int,
-        lowers: bool,
+        characters: NDArray[np.uint64],
         added: Iterable[bytes],
     ) -> None: ...
 

@@ -1,14 +1,16 @@
-"""BERT's tokenizer for runs of printable ASCII, as the tokenizers library has it.
+"""BERT's tokenizer, as the tokenizers library has it.
 
+What becomes of each character is looked up in a table, which Python fills from the library as new ones are met.
 Each punctuation mark is a word of its own. A word is cut greedily into the longest pieces that the vocabulary has, all
 but the first written after a prefix such as ##. A word that is too long, or cannot be cut so, is the unknown token.
 """
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastvec._kernels.text.runs cimport ASK_PYTHON, Worker, reserve
 from fastvec._kernels.text.textrows cimport RowReader, value_of_items
+from fastvec._kernels.text.wordrows cimport fv_chars, fv_put_utf8
 
 import numpy as np
 
@@ -16,12 +18,17 @@ cdef enum:
     NO_TOKEN = -2
     ROOT = 1
     NO_NODE = 0
+    MOST_CHARACTERS = 256
+    CODE_BITS = 18
+    LETTER = 1
+    MARK = 2
 
-MAX_VOCABULARY_BYTES = 1 << 23  # So that a node's number and a character fit 32 bits.
+MAX_VOCABULARY_BYTES = 1 << 23  # So that a node's number and a byte fit 32 bits.
+MAX_WORD_CHARACTERS = MOST_CHARACTERS
 
 # The vocabulary is a trie whose edges are hashed. The node that an edge leads to is its place in the table.
 cdef struct Edge:
-    uint32_t key  # The parent node and the character; 0 if the place is free.
+    uint32_t key  # The parent node and the byte; 0 if the place is free.
     int32_t item  # What the characters up to here spell, or NO_TOKEN.
 
 
@@ -29,8 +36,20 @@ cdef inline uint8_t lower(uint8_t byte) noexcept nogil:
     return byte | (<uint8_t>(byte - 65) < 26) << 5
 
 
-cdef inline bint is_mark(uint8_t byte) noexcept nogil:
-    return <uint8_t>((byte | 32) - 97) >= 26 and <uint8_t>(byte - 48) >= 10
+def character_entry(parts):
+    """The table's entry for a character that is normalised to these (code, "letter" | "mark" | "space"), or 0.
+
+    It has up to three of them, in 20 bits each, under a bit that says it is known. Threads may read it as it is written.
+    """
+    if len(parts) > 3 or any([code >> CODE_BITS for code, _ in parts]):
+        return 0
+    kinds = {"letter": LETTER, "mark": MARK, "space": 3}
+    return sum([(code << 2 | kinds[kind]) << 20 * i for i, (code, kind) in enumerate(parts)], 1 << 63)
+
+
+cdef inline size_t put_character(uint8_t* out, uint32_t code) noexcept nogil:
+    cdef fv_chars chars = fv_chars(&code, 1, 4)
+    return fv_put_utf8(out, &chars) - out
 
 
 cdef class WordPieceReader(RowReader):
@@ -41,20 +60,23 @@ cdef class WordPieceReader(RowReader):
     cdef uint32_t mask, shift, after_prefix
     cdef int32_t unknown
     cdef size_t longest_word
-    cdef bint lowers
+    cdef const uint64_t[::1] characters
     cdef uint8_t[128][128] starts_added  # By a token's first two characters, in lower case.
 
     def use_pieces(self, bytes packed not None, const int32_t[::1] items, bytes prefix not None, int32_t unknown,
-                   size_t longest_word, bint lowers, added):
+                   size_t longest_word, const uint64_t[::1] characters, added):
         """Before the first text. `packed` are the pieces as `pack_words` gives them, and `items` their rows or -1.
 
-        A run that may hold one of the `added` tokens, which are bytes, is left to Python.
+        A run is left to Python if it has a character whose entry in `characters` is 0, or may hold one of the `added`
+        tokens, which are bytes.
         """
         cdef const uint8_t* text = packed
         cdef Py_ssize_t i, piece = 0, size = len(packed) - 8
         cdef uint32_t node = ROOT, bits = int(max(size, 0) + 8).bit_length()
         if size > MAX_VOCABULARY_BYTES or packed.count(0xFF) != items.shape[0]:
             raise ValueError("the pieces are too many, or do not fit their items")
+        if longest_word > MOST_CHARACTERS or characters.shape[0] != 0x110000:
+            raise ValueError("words may be too long, or the table lacks characters")
         if not -1 <= np.min(items, initial=unknown) <= np.max(items, initial=unknown) < self.words.size:
             raise ValueError("an item names a row that there is not")
         self.table = np.zeros((1 << bits, 2), np.uint32)
@@ -66,26 +88,24 @@ cdef class WordPieceReader(RowReader):
                 if node > ROOT:
                     self.edges[node].item = items[piece]
                 node, piece = ROOT, piece + 1
-            elif text[i] >= 0x80 or node == NO_NODE:
-                node = NO_NODE
             else:
                 node = self.grow(node, text[i])
         self.after_prefix = ROOT
         for i in prefix:
-            self.after_prefix = self.child(self.after_prefix, i) if i < 0x80 and self.after_prefix else NO_NODE
+            self.after_prefix = self.child(self.after_prefix, i) if self.after_prefix else NO_NODE
         for token in added:
             for i in range(128) if token and token.isascii() else ():
                 self.starts_added[lower(token[0])][i] |= len(token) == 1 or lower(token[1]) == i
-        self.unknown, self.longest_word, self.lowers = unknown, longest_word, lowers
+        self.unknown, self.longest_word, self.characters = unknown, longest_word, characters
 
     cdef uint32_t grow(self, uint32_t node, uint8_t byte) noexcept:
-        cdef uint32_t place = find(self.edges, self.shift, self.mask, node << 7 | byte)
+        cdef uint32_t place = find(self.edges, self.shift, self.mask, node << 8 | byte)
         if not self.edges[place].key:
-            self.edges[place] = Edge(node << 7 | byte, NO_TOKEN)
+            self.edges[place] = Edge(node << 8 | byte, NO_TOKEN)
         return place
 
     cdef inline uint32_t child(self, uint32_t node, uint8_t byte) noexcept nogil:
-        cdef uint32_t place = find(self.edges, self.shift, self.mask, node << 7 | byte)
+        cdef uint32_t place = find(self.edges, self.shift, self.mask, node << 8 | byte)
         return place if self.edges[place].key else NO_NODE
 
     cdef inline size_t cut(self, const uint8_t* word, size_t length, int32_t* items) noexcept nogil:
@@ -95,7 +115,7 @@ cdef class WordPieceReader(RowReader):
         while start < length:
             node, i, end = self.after_prefix if start else ROOT, start, start
             while i < length and node:
-                node, i = self.child(node, lower(word[i]) if self.lowers else word[i]), i + 1
+                node, i = self.child(node, word[i]), i + 1
                 if self.edges[node].item != NO_TOKEN:
                     items[count], end = self.edges[node].item, i
             if end == start:
@@ -103,26 +123,48 @@ cdef class WordPieceReader(RowReader):
             start, count = end, count + 1
         return count
 
+    cdef inline size_t add_word(
+        self, Worker* worker, const uint8_t* word, size_t size, size_t characters, size_t count
+    ) noexcept nogil:
+        """Write a word's items after the `count` that the run has, and return the new count."""
+        cdef int32_t* items = <int32_t*>reserve(worker, &worker.arena, count + MOST_CHARACTERS + 2)
+        if not items or not characters:
+            return count
+        cdef size_t pieces = self.cut(word, size, items + 1 + count) if characters <= self.longest_word else 0
+        if not pieces:
+            items[1 + count] = self.unknown
+        return count + max(pieces, <size_t>1)
+
     cdef uint32_t resolve(self, Worker* worker, const uint8_t* run, size_t length) noexcept nogil:
-        cdef size_t i, end, pieces, start = 0, count = 0
-        cdef int32_t* items
+        cdef uint8_t[4 * MOST_CHARACTERS] word
+        cdef size_t i = 0, size = 0, characters = 0, count = 0
+        cdef uint32_t code, tail
+        cdef uint64_t entry
         if not self.edges:
             return ASK_PYTHON
-        for i in range(length):
-            if not 32 < run[i] < 127 or self.starts_added[lower(run[i])][lower(run[i + 1] & 127)]:
+        while i < length and <long long>count < self.max_tokens:
+            code, i = run[i], i + 1
+            if code >= 0x80:
+                tail = 1 + (code >= 0xE0) + (code >= 0xF0)
+                code &= 0x3F >> tail
+                while tail:
+                    code, i, tail = code << 6 | run[i] & 0x3F, i + 1, tail - 1
+            elif self.starts_added[lower(code)][lower(run[i] & 127)]:
                 return ASK_PYTHON
-        while start < length and <long long>count < self.max_tokens:
-            end = start + 1
-            while end < length and not is_mark(run[start]) and not is_mark(run[end]):
-                end += 1
-            items = <int32_t*>reserve(worker, &worker.arena, count + min(end - start, self.longest_word) + 2)
-            if not items:
-                return 1
-            pieces = self.cut(run + start, end - start, items + 1 + count) if end - start <= self.longest_word else 0
-            if not pieces:
-                items[1 + count] = self.unknown
-            start, count = end, count + max(pieces, <size_t>1)
-        return value_of_items(worker, count)
+            entry = self.characters[min(code, <uint32_t>0x10FFFF)]
+            if not entry:
+                return ASK_PYTHON
+            while entry & 3:
+                code = entry >> 2 & ((1 << CODE_BITS) - 1)
+                if entry & 3 == LETTER:
+                    size += put_character(word + size, code) if characters < self.longest_word else 0
+                    characters += 1
+                else:
+                    count, size, characters = self.add_word(worker, word, size, characters, count), 0, 0
+                    if entry & 3 == MARK:
+                        count = self.add_word(worker, word, put_character(word, code), 1, count)
+                entry >>= 20
+        return value_of_items(worker, self.add_word(worker, word, size, characters, count))
 
 
 cdef inline uint32_t find(const Edge* edges, uint32_t shift, uint32_t mask, uint32_t key) noexcept nogil:

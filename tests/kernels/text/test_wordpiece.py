@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
@@ -52,6 +53,21 @@ def test_printable_ascii_never_reaches_the_library(monkeypatch):
     expected = [np.bincount(tokenizer.encode(text[:200]).ids, minlength=189) > 0 for text in texts]
     monkeypatch.setattr(_static_rows, "_token_ids", None)
     assert np.array_equal(reader.means(texts, False, 1)[0] > 0, expected)
+
+
+@pytest.mark.parametrize("lowers", [False, True])
+def test_characters_that_were_met_once_are_cut_natively(lowers, monkeypatch):
+    alphabet = [*"aBéÉßİΣς中한ᄒ«—…\xa0\u3000\u200b\u0301\x01\v😀", " "]
+    letters = {*alphabet, *normalizers.BertNormalizer().normalize_str("".join(alphabet))}
+    reader, tokenizer = reader_of(
+        [*sorted(letters), *(f"##{letter}" for letter in sorted(letters)), "aé"], lowers=lowers
+    )
+    reader.means(["".join(alphabet)], False, 1)
+    texts = list(map("".join, np.random.default_rng(0).choice(alphabet, (500, 8))))
+    expected = [tokenizer.encode(text).ids for text in texts]
+    monkeypatch.setattr(_static_rows, "_token_ids", None)
+    for ids, shares in zip(expected, reader.means(texts, False, 1)[0], strict=True):
+        np.testing.assert_allclose(shares * len(ids), np.bincount(ids, minlength=len(shares)), atol=1e-5)
 
 
 def test_rounding_is_that_of_float16():
