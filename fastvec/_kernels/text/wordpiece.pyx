@@ -39,7 +39,7 @@ cdef inline uint8_t lower(uint8_t byte) noexcept nogil:
 def character_entry(parts):
     """The table's entry for a character that is normalised to these (code, "letter" | "mark" | "space"), or 0.
 
-    It has up to three of them, in 20 bits each, under a bit that says it is known. Threads may read it as it is written.
+    It has up to three of them, in 20 bits each, under a bit that says it is known. One write publishes it.
     """
     if len(parts) > 3 or any([code >> CODE_BITS for code, _ in parts]):
         return 0
