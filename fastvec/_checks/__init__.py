@@ -1,6 +1,7 @@
 """Checks of what callers give: values, a model's options, and whether an extra is installed."""
 
 from fastvec._checks._arrays import (
+    aligned_matrix,
     check_counts,
     check_matrix,
     check_queries,

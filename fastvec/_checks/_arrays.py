@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastvec.errors import OptionError
 
+_HUGE_PAGE_BYTES = 1 << 21
 _VALUES_AT_ONCE = 1 << 17  # Half a megabyte of float32, so that later passes over a block hit the cache.
 
 
@@ -98,3 +99,12 @@ def check_queries(name: str, queries: object, dim: int) -> NDArray[Any]:
     if (row := first_not_finite(array)) is not None:
         raise OptionError(f"{name} must be finite, but row {row} holds NaN or infinity")
     return array
+
+
+def aligned_matrix(rows: int, width: int) -> NDArray[np.float32]:
+    """A zero matrix that starts on a cache line or, if large, on a huge page (NumPy asks the system for those)."""
+    size_bytes = rows * width * 4
+    alignment = _HUGE_PAGE_BYTES if size_bytes >= _HUGE_PAGE_BYTES else 64
+    raw = np.zeros(size_bytes + alignment, np.uint8)
+    start = -raw.ctypes.data % alignment
+    return raw[start : start + size_bytes].view(np.float32).reshape(rows, width)

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
 from fastvec._kernels.text import WordRows, pack_words
-from fastvec.errors import FastvecWarning
+from fastvec.errors import FastvecWarning, OptionError
 
+MAX_RUN_CHARACTERS = 5_000_000  # To be taken apart here, at some microseconds a part.
 _PLAIN = str.maketrans("‘’“”", "''\"\"", "\N{SOFT HYPHEN}\N{WORD JOINER}")
 _TURKISH = str.maketrans("İI", "iı")
 _LONGEST_TURKISH = 100
@@ -83,6 +84,11 @@ class Spelling:
         """Tokens that, joined, are the run again: it stays whole if it is known, and else comes apart by steps."""
         if run.isalpha() or self.find(run) >= 0:
             return [run]
+        if len(run) > MAX_RUN_CHARACTERS:
+            raise OptionError(
+                f"a text has {len(run):,} characters without white space, from {run[:20]!r} on, and the limit is "
+                f"{MAX_RUN_CHARACTERS:,}; put spaces or line ends in it, or pass a function as tokenizer"
+            )
         kinds = run.translate(_KINDS)
         if not (core := _CORE.search(kinds)):
             return list(run)

@@ -39,10 +39,13 @@ def _column(texts: Any, error: type[Exception]) -> Any:
         raise error(f"texts must be a list of texts, not {reprlib.repr(texts)}; for one text, write [text]")
     if hasattr(texts, "columns"):  # Iterating over a data frame gives the names of its columns.
         raise error("texts must be one column of a table, not the whole table")
+    if isinstance(texts, Mapping):
+        raise error("texts must be a list of texts, not a dict, whose keys would be read; pass its values")
     if isinstance(texts, np.ndarray) and texts.ndim == 2:
         if texts.shape[1] == 1:
             return [row[0] for row in texts.tolist()]
-        if any(isinstance(cell, str) and len(cell.split()) > 2 for cell in texts[:100].flat):
+        sizes = [len(cell.split()) for cell in texts[:100].flat if isinstance(cell, str)]
+        if max(sizes, default=0) > 3 or sum(sizes) > 1.5 * len(sizes):  # Tokens are words, and a few phrases.
             raise error(f"texts has {texts.shape[1]} columns of text; pass one column, or join them into one")
     for convert in ("to_pylist", "tolist", "to_list"):
         if hasattr(texts, convert):

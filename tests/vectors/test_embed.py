@@ -175,7 +175,7 @@ def test_every_kind_of_column_gives_a_row_a_text(column):
 
 def test_what_would_be_misread_as_tokens_is_named():
     with pytest.raises(OptionError, match="2 columns"):
-        basis().embed(np.array([["apple pie is good", "pie"]]))
+        basis().embed(np.array([["apple pie", "new york"]]))
     with pytest.warns(fastvec.FastvecWarning, match="one token"):
         basis().embed([["apple pie is good"]])
     for column in (pa.array(["pie", None]), pd.Series(["pie", None]), iter(["pie", None])):
@@ -198,6 +198,13 @@ def test_a_huge_run_gets_its_answer_and_is_not_kept(unit, words, missing):
     vectors = basis()
     assert_embeds(vectors, unit * 3_000_000 + " " + words[0], words, missing)
     assert sum(size for _, size in vectors._embedder.reader(None).remembered()) < 40_000_000
+
+
+def test_a_dict_or_an_endless_run_beyond_ascii_is_refused():
+    with pytest.raises(OptionError, match="its values"):
+        basis().embed({"pie": "apple"})
+    with pytest.raises(OptionError, match="without white space"):
+        basis().embed(["語。" * 2_600_000])
 
 
 def test_a_word_too_long_for_ngrams_is_refused(subwords):

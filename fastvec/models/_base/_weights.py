@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import aligned_matrix
 from fastvec._parallel import usable_memory_bytes
 from fastvec._text import Phrases
 from fastvec.errors import OutOfMemoryError
@@ -16,7 +17,6 @@ Matrix = NDArray[np.float32]
 
 BLOCK_ROWS = 1024  # Rows to handle at once, where a whole temporary matrix would raise the peak of memory.
 _LINE_FLOATS = 16
-_HUGE_PAGE_BYTES = 1 << 21
 
 
 def padded(dim: int) -> int:
@@ -34,17 +34,12 @@ def check_fits(size_bytes: int, rows: int, dim: int) -> None:
 
 
 def aligned_zeros(rows: int, width: int) -> Matrix:
-    """A zero matrix that starts on a cache line or, if large, on a huge page (NumPy asks the system for those)."""
-    size_bytes = rows * width * 4
-    alignment = _HUGE_PAGE_BYTES if size_bytes >= _HUGE_PAGE_BYTES else 64
     try:
-        raw = np.zeros(size_bytes + alignment, np.uint8)
+        return aligned_matrix(rows, width)
     except MemoryError as cause:
         raise OutOfMemoryError(
-            f"not enough memory for {size_bytes / 1e9:,.2f} GB of weights; lower dim or max_vocab, or raise min_count"
+            f"not enough memory for {rows:,} rows of {width:,} weights; lower dim or max_vocab, or raise min_count"
         ) from cause
-    start = -raw.ctypes.data % alignment
-    return raw[start : start + size_bytes].view(np.float32).reshape(rows, width)
 
 
 def unpadded(matrix: Matrix, dim: int, in_place: bool) -> Matrix:
