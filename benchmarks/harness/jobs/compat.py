@@ -13,7 +13,7 @@ from harness.measure import Result, measured
 from harness.quality import quality
 
 EDGES, LABELS = DEFAULT_FOLDER / "graph/verbs.edges.tsv", DEFAULT_FOLDER / "graph/verbs.labels.tsv"
-WALKS = {"num_walks": 10, "walk_length": 40}
+WALKS = {"num_walks": 10, "walk_length": 20}
 
 
 def token_lists(corpus: str, kind: str, patched: bool, threads: int, **options: Any) -> Result:

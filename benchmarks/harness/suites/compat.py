@@ -37,7 +37,7 @@ def _compare(bench: Bench, table: Table, corpus: Path, kind: str, sg: int) -> fl
 
 
 def graph(bench: Bench, table: Table, package: str, epochs: int, goal: float | None = None) -> None:
-    """A package that calls gensim, on 10 walks of 40 steps from each WordNet verb; accuracy is for their classes"""
+    """A package that calls gensim, on 10 walks of 20 steps from each WordNet verb; accuracy is for their classes"""
     if subprocess.run([sys.executable, "-c", f"import {package}"], capture_output=True).returncode:
         print(f"{package} cannot be imported; docs/from-gensim.md says how to install it", file=sys.stderr)
         raise subprocess.CalledProcessError(1, package)
