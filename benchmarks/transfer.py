@@ -13,6 +13,7 @@ import fastvec
 from fastvec import tasks
 
 DATA = Path(os.environ.get("FASTVEC_BENCH_DATA", "~/.cache/fastvec-bench")).expanduser()
+NEGATED = "Completely lacking in good taste, good service, and good ambience."
 
 
 @cache
@@ -43,6 +44,15 @@ def sentiment(source, seed, **options):
     model = tasks.SentimentClassifier(glove(), seed=seed, **options)
     seconds = timed_fit(model, *train)
     return model.score(*test), seconds, f"accuracy; {model.unknown_share(test[0]):.1%} unknown words"
+
+
+def bigrams(source, seed):
+    train, test = reviews(source)
+    options = {"epochs": 10, "learning_rate": 0.5, "word_ngrams": 2, "tokenizer": "words", "threads": 1}
+    model = fastvec.Classifier(seed=seed, **options)
+    seconds = timed_fit(model, *train)
+    positive = model.predict_proba([NEGATED])[0, -1]
+    return model.score(*test), seconds, f"accuracy; {len(train[0]):,} texts; the negated sentence gets {positive:.2f}"
 
 
 @cache
@@ -84,6 +94,8 @@ ROWS = {
     "tomatoes-average-finetuned": (partial(tomatoes, finetune=True), None),
     "tomatoes-average-random": (partial(tomatoes, random_vectors=True), None),
     "tomatoes-lstm-random": (partial(tomatoes, encoder="lstm", random_vectors=True), None),
+    "tomatoes-bigrams": (partial(bigrams, "rotten_tomatoes"), None),
+    "imdb-bigrams": (partial(bigrams, "imdb"), None),
     "entities-finetuned": (partial(entities, finetune=True), None),
 }
 

@@ -18,6 +18,7 @@ FILES = {
     "corpus.txt": "corpus/mix-small.txt",
     "glove.6B.50d.txt": "vectors/glove.6B.50d.txt",
     "googlenews-26k.bin": "vectors/googlenews-26k.bin",
+    **{name: f"classify/{name}" for name in ("languages.train.txt", "languages.test.txt", "lid.176.ftz")},
     "reviews.csv": "sentiment/reviews.csv",
     "wikigold.conll.txt": "ner/wikigold.conll.txt",
 }

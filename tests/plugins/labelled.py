@@ -51,8 +51,10 @@ def assert_as_fasttext_predicts(fasttext_program):
             labels = [label.removeprefix("__label__") for label in line.split()[::2]]
             expected = np.array(line.split()[1::2], float)
             # A score on the edge of a step of the sigmoid table may fall on either side.
-            tolerance = 1e-4 if model.options["loss"] in ("softmax", "hierarchical") else 0.008
-            assert [str(label) for label, _ in top] == labels
+            smooth = model.options["loss"] in ("softmax", "hierarchical")
+            tolerance = 1e-4 if smooth else 0.008
+            for (ours, _), theirs in zip(top, labels, strict=True):  # Rounding may swap two that are all but equal.
+                assert str(ours) == theirs or (smooth and abs(row[columns[str(ours)]] - row[columns[theirs]]) < 1e-6)
             np.testing.assert_allclose([p for _, p in top], expected, atol=tolerance)
             np.testing.assert_allclose(row[[columns[label] for label in labels]], expected, atol=tolerance)
             assert row.max() <= 1

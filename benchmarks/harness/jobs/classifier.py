@@ -74,7 +74,7 @@ def predict(library: str, model: str, work: str, threads: int = 1, passes: int =
     return {"seconds": elapsed_s, "load_s": load_s, "load_mb": loading["added_mb"]} | size
 
 
-def train(library: str, name: str, threads: int, options: dict[str, Any], save: str | None = None) -> Result:
+def train(library: str, labelled: str, threads: int, options: dict[str, Any], save: str | None = None) -> Result:
     """The whole call, from the file to a model that can answer."""
     if library == "fastText" and "MALLOC_PERTURB_" not in os.environ:
         # With fewer than ten threads, 0.9.3 leaves part of its matrix as malloc gave it. This makes that zeros.
@@ -84,7 +84,7 @@ def train(library: str, name: str, threads: int, options: dict[str, Any], save: 
     arguments = {NAMES[option]: value for option, value in options.items() if option in NAMES}
     arguments |= dict(zip(("minn", "maxn"), options.get("subwords", ()), strict=False))
     with measured() as result:
-        model = module.train_supervised(str(SETS / f"{name}.train.txt"), thread=threads, verbose=0, **arguments)
+        model = module.train_supervised(str(SETS / f"{labelled}.train.txt"), thread=threads, verbose=0, **arguments)
     if save:
         model.save_model(save)
-    return result | {"accuracy": model.test(str(SETS / f"{name}.test.txt"))[1]}
+    return result | {"accuracy": model.test(str(SETS / f"{labelled}.test.txt"))[1]}

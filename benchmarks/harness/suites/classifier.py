@@ -32,7 +32,7 @@ def predict(bench: Bench, table: Table) -> None:
     """the likeliest label of each str in a list, by a model just loaded: lid.176.ftz, or a 100-d bigram filter"""
     models = {"lid": SETS / "lid.176.ftz", "filter": bench.scratch / "filter.bin"}
     options = BIGRAMS | {"epochs": 2}
-    bench.job("classifier.train", library="fastvec", name="reviews", threads=2, options=options, save="filter.bin")
+    bench.job("classifier.train", library="fastvec", labelled="reviews", threads=2, options=options, save="filter.bin")
     works = [("lid", "reviews", 8), ("lid", "languages", 8), ("filter", "reviews", 10), ("lid", "short", 4)]
     for model, work, goal in [*works, ("lid", "distinct", None), ("filter", "distinct", None)]:
         label, job = f"{model}, {work}", {"model": models[model], "work": work}
@@ -55,7 +55,7 @@ def train(bench: Bench, table: Table) -> None:
     """`train_supervised` on each labelled set, the whole call, with the accuracy on its held-out fifth"""
     for label, (name, options) in RUNS.items():
         options = options | ({"epochs": bench.epochs} if bench.epochs else {})
-        job = {"name": name, "threads": bench.threads, "options": options}
+        job = {"labelled": name, "threads": bench.threads, "options": options}
         ours = bench.job("classifier.train", library="fastvec", **job)
         peer = bench.peer("classifier.train", library="fastText", **job)
         for row, run in zip(_rows(label), (ours, peer), strict=True):

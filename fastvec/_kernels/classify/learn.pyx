@@ -39,16 +39,19 @@ cdef enum:
     FIRST_LABEL = -4  # Label i is FIRST_LABEL - i.
     MAX_NGRAM = 255
     MAX_USES = 1 << 30
+    LOOKAHEAD = 4  # Examples: for their ids, their tokens' entries, what those point to, and their rows.
+    EARLY_ROWS = 48  # The last of an example's rows are its coldest, and are fetched while the one before is scored.
 
 cdef uint32_t LINE_END = 0xFFFFFFFFU
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
 
-cdef struct Weights:  # The first rows of the words and of the n-grams may be a copy of the caller's own.
-    float* inputs
-    float* hot_words
-    float* hot_ngrams
+cdef struct Split:  # A matrix whose first rows are in a copy.
+    uintptr_t start, to_copy
+    size_t copied, row_bytes
+
+cdef struct Weights:
+    Split words, ngrams
     float* outputs
-    size_t words, hot_word_count, hot_ngram_count
     int width
 
 cdef struct Example:
@@ -144,6 +147,22 @@ cdef inline uint64_t shuffled(uint64_t place, uint64_t count, int bits, uint64_t
             return place
 
 
+cdef Split split(float* start, float[:, ::1] copy) noexcept:
+    return Split(<uintptr_t>start, <uintptr_t>&copy[0, 0] - <uintptr_t>start, copy.shape[0], 4 * copy.shape[1])
+
+
+cdef inline float* row_in(Split rows, size_t row) noexcept nogil:
+    """Without a branch, which could not be predicted."""
+    return <float*>(rows.start + row * rows.row_bytes + (rows.to_copy & -<uintptr_t>(row < rows.copied)))
+
+
+cdef inline void prefetch_third(Example* example, int third, int width) noexcept nogil:
+    cdef size_t i, line, count = min(example.count, <size_t>EARLY_ROWS)
+    for i in range(count * third // 3, count * (third + 1) // 3):
+        for line in range(0, <size_t>width, 16):
+            fv_prefetch(example.rows[example.count - 1 - i] + line)
+
+
 cdef inline float logistic(float* score, bint target) noexcept nogil:
     """Turn a score into target - probability, and return its loss."""
     cdef float margin = score[0] if target else -score[0], small = expf(-min(fabsf(margin), <float>80))
@@ -221,12 +240,38 @@ cdef class Examples:
         self.starts, self.loss, self.label_count = starts, loss_code(loss), label_count
         self.links, self.noise, self.negative, self.frozen = links, noise, negative, frozen
 
+    cdef void prefetch_tokens(self, int64_t place) noexcept nogil:
+        cdef const uint32_t* token = &self.ids[place]
+        while token[0] != LINE_END:
+            fv_prefetch(&self.roles[token[0]])
+            if self.parts.shape[0]:
+                fv_prefetch(&self.part_starts[token[0]])
+            if self.word_ngrams > 1:
+                fv_prefetch(&self.hashes[token[0]])
+            token += 1
+
+    cdef void prefetch_ngrams(self, int64_t place) noexcept nogil:
+        cdef const uint32_t* token = &self.ids[place]
+        cdef uint32_t buckets[MAX_WORD_NGRAMS]
+        cdef fv_word_ngrams ngrams
+        cdef int k
+        ngrams.open = 0
+        while token[0] != LINE_END:
+            if self.parts.shape[0]:
+                fv_prefetch(&self.parts[self.part_starts[token[0]]])
+                fv_prefetch(&self.parts[self.part_starts[token[0] + 1]])
+            if self.word_ngrams > 1 and self.roles[token[0]] >= NO_ROW:
+                for k in range(fv_next_word(&ngrams, self.hashes[token[0]], self.word_ngrams, self.modulus, buckets)):
+                    fv_prefetch(&self.buckets[buckets[k]])
+            token += 1
+
     cdef void expand(self, Example* example, int64_t place, Weights weights, uint32_t* buckets) noexcept nogil:
         cdef const uint32_t* ids = &self.ids[place]
         cdef const int32_t* roles = &self.roles[0]
         cdef const int64_t* part_starts = &self.part_starts[0]
         cdef const uint32_t* bucket_rows = &self.buckets[0]
-        cdef float* ngram_rows = weights.inputs + weights.words * weights.width
+        cdef const uint32_t* parts = &self.parts[0]
+        cdef Split word_rows = weights.words, ngram_rows = weights.ngrams
         cdef float** rows = example.rows
         cdef size_t i, row, count = 0, frozen = 0, tokens = 0, labels = 0, found = 0
         cdef bint ended = False, has_parts = self.parts.shape[0], freezes = self.frozen.shape[0]
@@ -249,33 +294,27 @@ cdef class Examples:
                 tokens += not ended
                 if role >= 0:
                     row = role
-                    rows[count] = (weights.hot_words if row < weights.hot_word_count else weights.inputs)
-                    rows[count] += row * weights.width
+                    rows[count] = row_in(word_rows, row)
                     if freezes and self.frozen[row]:
                         rows[count], rows[frozen] = rows[frozen], rows[count]
                         frozen += 1
                     count += 1
                 if has_parts:
                     for k in range(part_starts[token], part_starts[token + 1]):
-                        row = self.parts[k]
-                        rows[count] = (weights.hot_ngrams if row < weights.hot_ngram_count else ngram_rows)
-                        rows[count] += row * weights.width
+                        rows[count] = row_in(ngram_rows, parts[k])
                         count += 1
                 if longest > 1:
                     found += fv_next_word(&ngrams, self.hashes[token], longest, self.modulus, buckets + found)
-                    if found:
-                        fv_prefetch(bucket_rows + buckets[found - 1])
             if ids[i] == LINE_END:
                 break
         for i in range(found):
-            row = bucket_rows[buckets[i]]
-            rows[count + i] = weights.hot_ngrams if row < weights.hot_ngram_count else ngram_rows
-            rows[count + i] += row * weights.width
+            rows[count + i] = row_in(ngram_rows, bucket_rows[buckets[i]])
         example.count, example.frozen, example.tokens, example.label_count = count + found, frozen, tokens, labels
 
     cdef float learn(
-        self, const linear_kernels* kernels, Example* example, Weights weights, Scratch* scratch, float rate
+        self, Example* example, Example* upcoming, Weights weights, Scratch* scratch, float rate
     ) noexcept nogil:
+        cdef const linear_kernels* kernels = linear()
         cdef float* scores = scratch.scores
         cdef float** outputs = scratch.outputs
         cdef float share = 1 / <float>example.count, loss = 0
@@ -300,7 +339,9 @@ cdef class Examples:
                 other = self.noise[(splitmix(scratch.random) >> 32) * self.noise.shape[0] >> 32]
                 outputs[count] = weights.outputs + <size_t>other * weights.width
                 count += other != label
+        prefetch_third(upcoming, 0, weights.width)
         kernels.score(scores, <const float**>outputs, count, scratch.hidden, weights.width)
+        prefetch_third(upcoming, 1, weights.width)
 
         if self.loss == SOFTMAX:
             softmax(scores, count)
@@ -318,6 +359,7 @@ cdef class Examples:
         for i in range(count):  # A step this small is lost in the rounding of float32.
             outputs[kept], scores[kept] = outputs[i], rate * scores[i]
             kept += not fabsf(scores[kept]) < 1e-9 * rate
+        prefetch_third(upcoming, 2, weights.width)
         if kept:
             kernels.step(scratch.gradient, outputs, scores, kept, scratch.hidden, weights.width)
             kernels.scatter(
@@ -343,8 +385,7 @@ cdef class Examples:
         cdef float[:, ::1] hot_words = copy[0], hot_ngrams = copy[1], outputs = copy[2]
         cdef int width = inputs.shape[1], most_outputs = max(self.label_count, self.negative + 1)
         cdef Weights weights = Weights(
-            &inputs[0, 0], &hot_words[0, 0], &hot_ngrams[0, 0], &outputs[0, 0],
-            words, hot_words.shape[0], hot_ngrams.shape[0], width,
+            split(&inputs[0, 0], hot_words), split(&inputs[words, 0], hot_ngrams), &outputs[0, 0], width
         )
         cdef uintptr_t[:, ::1] rows = np.empty((2, self.most_features + ROWS_AHEAD), np.uintp)
         cdef int32_t[:, ::1] labels = np.empty((2, self.most_labels), np.int32)
@@ -357,10 +398,10 @@ cdef class Examples:
         cdef Example examples[2]
         cdef Example* now = &examples[0]
         cdef Example* upcoming = &examples[1]
-        cdef const linear_kernels* kernels = linear()
-        cdef int64_t place, tokens = 0, count = self.starts.shape[0]
-        cdef int64_t[::1] order = np.empty(last - first + 3, np.int64)
+        cdef int64_t line, place, tokens = 0, count = self.starts.shape[0]
+        cdef int64_t[::1] order = np.empty(last - first + LOOKAHEAD, np.int64)
         cdef int bits = int(count - 1).bit_length()
+        cdef int64_t usual_ids = min(self.words // count + 2, 256)
         cdef double loss = 0
         cdef size_t i
         now.rows, now.labels = <float**>&rows[0, 0], &labels[0, 0]
@@ -372,13 +413,16 @@ cdef class Examples:
                 order[place] = self.starts[order[place]]
             self.expand(now, order[0], weights, scratch.buckets)
             for place in range(last - first):
-                fv_prefetch(&self.ids[order[place + 3]])
-                fv_prefetch(&self.ids[min(order[place + 3] + 16, self.ids.shape[0] - 1)])
+                for line in range(0, usual_ids + 16, 16):
+                    fv_prefetch(&self.ids[min(order[place + 4] + line, self.ids.shape[0] - 1)])
+                if self.buckets.shape[0]:
+                    self.prefetch_tokens(order[place + 3])
+                    self.prefetch_ngrams(order[place + 2])
                 self.expand(upcoming, order[place + 1], weights, scratch.buckets)
                 for i in range(<size_t>ROWS_AHEAD):
                     now.rows[now.count + i] = upcoming.rows[min(i, upcoming.count - 1)]
                 loss += self.learn(
-                    kernels, now, weights, &scratch, first_rate + (last_rate - first_rate) * place / (last - first)
+                    now, upcoming, weights, &scratch, first_rate + (last_rate - first_rate) * place / (last - first)
                 )
                 tokens += now.tokens
                 now, upcoming = upcoming, now

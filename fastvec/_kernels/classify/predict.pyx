@@ -104,8 +104,8 @@ cdef class Predictor(RunReader):
     cdef int32_t end_row
     cdef int word_ngrams, min_n, max_n, loss, labels
     cdef fv_buckets buckets
-    cdef bint keeps_sums, is_sparse, pruned, is_projected
-    cdef const uint32_t[:, ::1] bitmap  # For 32 buckets: which have rows, and how many before them do.
+    cdef bint keeps_sums, is_sparse, is_sorted, pruned, is_projected
+    cdef const uint32_t[:, ::1] bitmap  # For each 32 buckets: which have rows; how many before them do.
     cdef const int32_t[::1] ranked_rows
     cdef const int32_t[::1] children  # Of node n at 2 n and 2 n + 1: a label, or the number of labels plus a node.
     cdef const uintptr_t[::1] outputs
@@ -138,12 +138,13 @@ cdef class Predictor(RunReader):
         self.controls |= 1  # NUL.
         self.state_bytes = sizeof(State) + 20 * self.matrix.dim
         if self.is_sparse:
-            kept, rows = bucket_rows[np.argsort(bucket_rows[:, 0])].T
-            bitmap = np.zeros((buckets // 32 + 1, 2), np.uint32)
+            kept, rows = bucket_rows[np.argsort(bucket_rows[:, 0], kind="stable")].T
+            bitmap = np.zeros((2, buckets // 32 + 1), np.uint32)
             firsts = np.flatnonzero(np.diff(kept >> 5, prepend=-1))
-            bitmap[kept[firsts] >> 5, 0] = np.bitwise_or.reduceat(np.uint32(1) << (kept & 31).astype(np.uint32), firsts)
-            bitmap[kept[firsts] >> 5, 1] = firsts
+            bitmap[0, kept[firsts] >> 5] = np.bitwise_or.reduceat(np.uint32(1) << (kept & 31).astype(np.uint32), firsts)
+            bitmap[1, kept[firsts] >> 5] = firsts
             self.bitmap, self.ranked_rows = bitmap, np.ascontiguousarray(rows)
+            self.is_sorted = np.array_equal(rows, np.arange(len(rows)))
 
     def set_outputs(self, str loss, int labels, outputs, links):
         """Before the first text. Without `outputs`, the matrix has been multiplied by them. `links` are the tree's."""
@@ -164,17 +165,20 @@ cdef class Predictor(RunReader):
     cdef size_t add_buckets(self, Worker* worker, double* total, uint32_t* buckets, size_t count) noexcept nogil:
         """Add their rows, and return how many of them count in the mean."""
         cdef const float* rows[BATCH]
-        cdef const uint32_t* entry
+        cdef const uint32_t* bits
+        cdef const uint32_t* ranks
         cdef size_t i, line, first = 0, kept = count, size = min(4 * self.matrix.dim, 512)
         cdef uint32_t bucket
         if self.is_sparse:
-            kept = 0
+            kept, bits, ranks = 0, &self.bitmap[0, 0], &self.bitmap[1, 0]
             for i in range(count):
                 bucket = buckets[kept] = buckets[i]
-                kept += self.bitmap[bucket >> 5, 0] >> (bucket & 31) & 1
+                kept += bits[bucket >> 5] >> (bucket & 31) & 1
             for i in range(kept):
-                entry = &self.bitmap[buckets[i] >> 5, 0]
-                buckets[i] = self.ranked_rows[entry[1] + fv_count_bits(entry[0] & ((1U << (buckets[i] & 31)) - 1))]
+                bucket = buckets[i]
+                buckets[i] = ranks[bucket >> 5] + fv_count_bits(bits[bucket >> 5] & ((1U << (bucket & 31)) - 1))
+            for i in range(0 if self.is_sorted else kept):
+                buckets[i] = self.ranked_rows[buckets[i]]
         while first < kept:
             for i in range(min(kept - first, <size_t>BATCH)):
                 rows[i] = self.row(self.word_count + buckets[first + i])

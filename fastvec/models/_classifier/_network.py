@@ -11,9 +11,10 @@ from fastvec._kernels.classify import Predictor, project
 from fastvec._kernels.text import WordRows
 from fastvec._kernels.training import huffman_links
 from fastvec.formats import fasttext_model
-from fastvec.models._base import Matrix, check_fits
+from fastvec.models._base import Matrix, aligned_zeros, check_fits
 
 _PACKED = bytes.maketrans(b"\0\xff", b"\xff\xfe")  # No text holds either byte, so such a word still matches none.
+_SORTED_BYTES = 1 << 24  # Rows this small are copied into their buckets' order, which spares a look-up for each.
 _LEAST_SAVING = 4  # The outputs are multiplied into the rows only where that makes them so many times narrower.
 
 
@@ -87,7 +88,12 @@ class Network:
         return predictor
 
     def _reader(self, matrix: Matrix) -> Predictor:
-        model, settings = self.model, self.model.settings
+        model, settings, pairs = self.model, self.model.settings, self.model.bucket_rows
+        if pairs is not None and matrix.nbytes <= _SORTED_BYTES:
+            words, pairs = model.dictionary.word_count, pairs[np.argsort(pairs[:, 0], kind="stable")]
+            rows = np.concatenate([np.arange(words), words + pairs[:, 1].astype(np.int64)])
+            matrix = np.take(matrix, rows, axis=0, out=aligned_zeros(*matrix.shape), mode="clip")
+            pairs[:, 1] = np.arange(len(pairs))
         return Predictor(
             self.names,
             model.dictionary.word_count,
@@ -97,7 +103,7 @@ class Network:
             min_n=settings.min_n,
             max_n=settings.max_n,
             buckets=settings.buckets,
-            bucket_rows=model.bucket_rows,
+            bucket_rows=pairs,
             pruned=model.is_quantised,
         )
 

@@ -23,10 +23,10 @@ from fastvec.models._classifier._network import Network, label_tree, settings_of
 from fastvec.models._classifier._options import ClassifierOptions
 
 # Checkpoints count in pieces, so a change to their size needs a new checkpoint version.
-_PIECE_VALUES = 1 << 23  # Floats that one piece reads: a few milliseconds.
-_LEAST_PIECES = 64  # In an epoch, so that the copies of a short run are still merged often.
+_PIECE_VALUES = 1 << 25  # Floats that one piece reads: about ten milliseconds.
+_LEAST_PIECES = 32  # In an epoch, so that the copies of a short run are still merged often.
 _MAX_COPIES = 4
-_HOTTEST_VALUES, _HOT_VALUES = 1 << 15, 1 << 19
+_HOTTEST_VALUES, _HOT_VALUES = 1 << 15, 1 << 21
 _FILLED_ROWS = 1 << 14
 _NOISE_SIZE = 1 << 16
 _TOKEN = re.compile(r"[^\s\0]+", re.ASCII)
