@@ -132,9 +132,12 @@ def sentiment_predict(
 
 def entities_fit(
     vectors: VectorsFile,
-    conll: Annotated[str, typer.Argument(help="Tokens with IO, BIO or BIOES tags, one a line.")],
+    conll: Annotated[str, typer.Argument(help="Tokens with IO, BIO, BIOES, BILOU or BMES tags, one a line.")],
     output: ModelOutput,
     tag_column: Annotated[int, typer.Option(help="The column of the tags, from 0; -1 is the last.")] = -1,
+    token_column: Annotated[
+        int | None, typer.Option(help="The column of the tokens; by default 0, or 1 after row numbers.")
+    ] = None,
     finetune: Finetune = False,
     test: TestFile = None,
     compare: Compare = False,
@@ -152,9 +155,10 @@ def entities_fit(
 ) -> None:
     """Train a tagger on a CoNLL file."""
     check_outputs({"vectors": vectors, "text": [conll, test]}, {"model": output})
-    training = fastvec.tasks.read_conll(inside(conll, member), tag_column=tag_column, encoding=encoding)
+    reading = given(tag_column=tag_column, token_column=token_column, encoding=encoding)
+    training = fastvec.tasks.read_conll(inside(conll, member), **reading)
     with renamed(member="test_member"):
-        testing = test and fastvec.tasks.read_conll(inside(test, test_member), tag_column=tag_column, encoding=encoding)
+        testing = test and fastvec.tasks.read_conll(inside(test, test_member), **reading)
     loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
     options = given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
     model = fastvec.tasks.EntityTagger(loaded, **options)

@@ -83,3 +83,12 @@ def test_test_labels_match_by_meaning_across_formats(cli):
     assert "accuracy 0.500 on 2" in cli(*FIT, "--test", "test.jsonl").out
     Path("test.csv").write_text("review,mood\ngreat,pos\n")
     assert "the training labels are '5', '1'" in cli(*FIT, "--test", "test.csv").err
+
+
+def test_entities_reads_tokens_from_the_named_column(cli):
+    lines = Path("train.conll").read_text().split("\n")
+    Path("named.conll").write_text("\n".join(line and f"story {line}" for line in lines))
+    fit = ["entities", "fit", "v.safetensors", "-o", "m", "--epochs", 1, "--json"]
+    plain = cli(*fit, "train.conll", "--test", "train.conll").out
+    assert cli(*fit, "named.conll", "--test", "named.conll", "--token-column", 1).out == plain
+    assert json.loads(plain)["support"] == 120

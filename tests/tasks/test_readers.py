@@ -162,3 +162,20 @@ def test_other_spellings_of_bioes_mark_the_same_spans(tags):
 )
 def test_tables_from_excel_and_r_are_read(write, text):
     assert tasks.read_table(write("a.csv", text)) == (["a, b"], ["1"])
+
+
+@pytest.mark.parametrize("ids", [("s1", "s1"), ("1E+00", "2E+00")])
+def test_a_first_column_that_holds_no_words_is_not_taken_for_tokens_silently(write, ids):
+    path = write("t.conll", "{} 1 Ada B-PER\n{} 2 sang O\n".format(*ids))
+    with pytest.warns(FastvecWarning, match="token_column="):
+        tasks.read_conll(path)
+    assert tasks.read_conll(path, token_column=2) == ([["Ada", "sang"]], [["B-PER", "O"]])
+
+
+def test_a_hashtag_that_looks_like_a_comment_stays_a_token(write):
+    assert tasks.read_conll(write("t.conll", "# newpar\n#newpar\tO\n")) == ([["#newpar"]], [["O"]])
+
+
+@pytest.mark.parametrize("text", ['"token" "tag"\n"1" "Ada" "B-PER"\n"2" "\\"" "O"\n', '"Ada"\t"B-PER"\n""""\t"O"\n'])
+def test_quotes_come_off_where_the_tags_have_them(write, text):
+    assert tasks.read_conll(write("t.conll", text)) == ([["Ada", '"']], [["B-PER", "O"]])
