@@ -5,10 +5,11 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 
 from fastvec.errors import FastvecWarning, FormatError
 from fastvec.formats._delimited import Table, is_empty_row
-from fastvec.formats._text_layout import NUMBER
+from fastvec.formats._text_layout import NUMBER, ends_in_numbers
 
 _SAMPLE_ROWS = 20
 _TAIL_BYTES = 100
@@ -33,6 +34,9 @@ def find_table(lines: list[bytes], name: str, format: str | None) -> Table | Non
     header = _HEADER.fullmatch(first) if headed else None
     if (table := _find_separator(rows)) is None:
         return None
+    dim = int(header[2]) if header else int(format == "glove")
+    if table.separator in b",;" and all(_ends_in_number(row) and ends_in_numbers(row, dim) for row in rows):
+        return None  # The header or the format says that the comma in "a,0.1 0.2" is part of the word.
     if format is None and all_quoted(rows):
         table = replace(table, quoted=True)
     plain = table.separator == b" " and not table.quoted and not table.listed
@@ -125,13 +129,13 @@ def _is_numbered(table: Table, rows: list[bytes], titles: list[bytes]) -> bool:
 def _has_decimal_comma(table: Table, row: bytes) -> bool:
     """Commas are decimal where something else clearly separates the values, and no value has a point."""
     values, separator = table.word_and_rest(row)[1], table.separator
-    apart = separator == b";" or b'","' in values or (separator in b"|\t" and separator in values)
+    apart = separator == b";" or bool(re.search(rb'"[, ]"', values)) or (separator in b"|\t" and separator in values)
     return apart and b"." not in values and bool(re.search(rb"\d,\d", values))
 
 
 def _check_commas(table: Table, rows: list[bytes], name: str) -> None:
     """Refuse whole numbers with commas between them, if they read as well as the halves of decimals."""
-    cells = [table.word_and_rest(row)[1] for row in rows]
+    cells = [table.word_and_rest(row)[1].replace(b'"', b"") for row in rows]
     if table.decimal_comma or not any(b"," in values for values in cells) or any(b"." in values for values in cells):
         return
     if table.separator == b",":
@@ -157,14 +161,18 @@ def _holds_titles(table: Table, first: bytes, rows: list[bytes], name: str) -> b
         if other := next(filter(_OTHER_TITLE.fullmatch, names), None):
             raise FormatError(f"{name}, line 1: the column {other.decode()!r} is no part of a vector; remove it")
         return True
-    if names not in ([b"%d" % i for i in range(start, start + table.dim)] for start in (0, 1)):
+    numbers = [int(title) for title in names if title.isdigit() and len(title) < 10]
+    if not len(numbers) == len(names) == table.dim or any(before >= after for before, after in pairwise(numbers)):
         return False
     # Columns that are named 0, 1, 2 also read as a vector, though hardly among fractions.
     fractions = _most(b"." in value for row in rows for value in table.split(row)[1].split())
     named, spaced = _WORD_TITLE.fullmatch(word), table.separator == b" "
+    counted = numbers[0] <= 1 and numbers[-1] - numbers[0] == table.dim - 1  # Otherwise, some of a frame's columns.
+    if not counted and not (fractions and table.dim > 1 + spaced):
+        return False
     if table.numbered or (named and (fractions or not spaced)) or (not word and (fractions or table.dim > 1)):
         return True
-    if fractions and table.dim >= (5 if spaced else 3):
+    if counted and fractions and table.dim >= (5 if spaced else 3):
         return True
     if fractions and table.dim > 1 and (names[0] == b"0" or not spaced):
         warnings.warn(

@@ -91,12 +91,13 @@ def _find_layout(source: Source, lines: list[bytes], format: str | None) -> tupl
     if format is None and (header := layout.agreeing_header(lines)):
         return header
     dim = layout.commonest_dim(lines[1:] if len(lines) > 1 and parse_header(lines[0]) else lines)
-    if dim == 0 and (odd := layout.first_odd_cell(lines[-1])):
-        raise FormatError(
-            f"{source.name}: in {lines[-1][:60].decode(errors='replace')!r}, {odd!r} is not a number; "
-            "keep one column of words, then only columns of plain numbers"
-        )
     if dim == 0:
+        for line in lines[:0:-1] or lines:  # The first may name the columns.
+            if odd := layout.first_odd_cell(line):
+                raise FormatError(
+                    f"{source.name}: in {line[:60].decode(errors='replace')!r}, {odd!r} is not a number; "
+                    "keep one column of words, then only columns of plain numbers"
+                )
         raise FormatError(
             f"{source.name}, line 1: expected a word and its numbers, and found "
             f"{lines[0][:40].decode(errors='replace')!r}"

@@ -17,6 +17,9 @@ LAYOUTS = [
     "word\t0\t1\ncat\t0.1\t-0.2\ndog\t0.3\t0.4\n",
     "\t0\t1\ncat\t0.1\t-0.2\ndog\t0.3\t0.4\n",
     "word 0 1\ncat 0.1 -0.2\ndog 0.3 0.4\n",
+    "word,3,7\ncat,0.1,-0.2\ndog,0.3,0.4\n",
+    "\t100\t101\ncat\t0.1\t-0.2\ndog\t0.3\t0.4\n",
+    '"cat" "0,1" "-0,2"\n"dog" "0,3" "0,4"\n',
     "word x y\ncat 0.1 -0.2\ndog 0.3 0.4\n",
     '"V1" "V2"\n"cat" 0.1 -0.2\n"dog" 0.3 0.4\n',
     "V1 V2\ncat 0.1 -0.2\ndog 0.3 0.4\n",
@@ -170,3 +173,22 @@ def test_a_format_that_the_content_denies_is_named(load_bytes):
 def test_the_projector_refuses_a_word_that_it_would_trim_away(tmp_path):
     with pytest.raises(FormatError, match="skips blank lines"):
         fastvec.Vectors(["a", "\ufeff"], VALUES).save(tmp_path / "board", format="projector")
+
+
+@pytest.mark.parametrize(("saved", "format"), [("word2vec-text", None), ("glove", "glove")])
+def test_a_header_or_the_format_keeps_a_comma_and_a_number_in_the_word(tmp_path, saved, format):
+    fastvec.Vectors(["a,0.1", "b,0.2"], VALUES).save(tmp_path / "v", format=saved)
+    loaded = fastvec.load(tmp_path / "v", format=format)
+    assert list(loaded.words) == ["a,0.1", "b,0.2"] and (loaded.matrix == VALUES).all()
+
+
+def test_rising_whole_numbers_above_fractions_are_named_as_doubtful(tmp_path):
+    (tmp_path / "v").write_text("mot,0,2,3\ncat,0.1,0.2,0.3\n")
+    with pytest.warns(FastvecWarning, match="may name the columns"):
+        assert list(fastvec.load(tmp_path / "v").words) == ["mot", "cat"]
+
+
+def test_the_cell_that_is_no_number_is_named_in_any_row(tmp_path):
+    (tmp_path / "v").write_text("word,x,y\ncat,(0.1),0.2\nowl,(0.5),0.2\ndog,0.3,0.4\n")
+    with pytest.raises(FormatError, match=r"'\(0\.\d\)' is not a number"):
+        fastvec.load(tmp_path / "v")
