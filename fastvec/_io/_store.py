@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from fastvec._io._names import StrPath
 from fastvec._io._open import open_file
+from fastvec._io._signatures import refuse_known_kind
 from fastvec._io._write import write_file
 from fastvec.errors import FastvecError, FormatError, OptionError
 
@@ -89,6 +90,7 @@ def read_store(mapped: NDArray[np.uint8], name: str, kind: str, version: int) ->
     """
     start = 8 + int.from_bytes(mapped[:8].tobytes(), "little")
     if start > _MAX_HEADER_BYTES or mapped[8:9].tobytes() != b"{":
+        refuse_known_kind(name, mapped[:512].tobytes())
         raise FormatError(f"{name} is not a fastvec {kind} file")
     if start > len(mapped):
         raise FormatError(f"{name} is cut short, inside its header")

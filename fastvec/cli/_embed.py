@@ -51,7 +51,7 @@ def embed(
     loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
     count = zeros = 0
     with (
-        open_file(texts, member) as source,
+        open_file(texts, member, offer_member=True) as source,
         _seekable(output) as file,
         progress_bar(None, "embed", unit=" texts") as bar,
     ):

@@ -49,6 +49,9 @@ def _about_file(path: str, format: str | None, encoding: str, member: str | None
     try:
         return _about_vectors(path, format, encoding, member)
     except FormatError as not_vectors:
+        if str(not_vectors).endswith("index file, not a fastvec vectors file"):
+            index = fastvec.Index.load(inside(path, member))
+            return {"format": "index", "rows": len(index), "dim": index.dim, "metric": index.metric}
         if "is a fastvec model file" not in str(not_vectors):
             raise
     model = fastvec.load_model(inside(path, member))
@@ -73,13 +76,13 @@ def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def info(
-    file: Annotated[str | None, typer.Argument(help="Vectors, or a saved model.")] = None,
+    file: Annotated[str | None, typer.Argument(help="Vectors, a saved model or an index.")] = None,
     format: Format = None,
     encoding: Encoding = "utf-8",
     member: Member = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Describe this installation and its instruction set, or a file of vectors or a saved model."""
+    """Describe this installation and its instruction set, or a file of vectors, a saved model or an index."""
     facts = _about_installation() if file is None else _about_file(file, format, encoding, member)
     show(as_json, facts, format_table(_rows(facts), left=2))
 

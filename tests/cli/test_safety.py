@@ -1,6 +1,7 @@
 """What holds for every command: inputs survive, and advice names the command's own flags."""
 
 import errno
+import gzip
 import io
 import json
 import os
@@ -37,6 +38,8 @@ def contents():
     "command",
     [
         "audit v.txt -o v.txt",
+        "embed v.txt text -o text",
+        "embed v.txt text -o link.txt",
         "audit ~/v.txt -o link.txt",
         "audit v.txt --after latin.txt -o ~/latin.txt",
         "audit v.txt --set latin.txt -o latin.txt",
@@ -182,3 +185,22 @@ def test_info_says_that_a_model_is_damaged(cli, lines):
     fastvec.CBOW(dim=2, epochs=1).fit(lines).save("model")
     Path("model").write_bytes(Path("model").read_bytes()[:-50] + bytes(50))
     assert "damaged" in cli("info", "model").err
+
+
+def test_info_describes_an_index(cli):
+    index = fastvec.Index(2)
+    index.add([4, 5, 6], np.ones((3, 2)))
+    index.save("index")
+    assert json.loads(cli("info", "index", "--json").out) == {
+        "format": "index",
+        "rows": 3,
+        "dim": 2,
+        "metric": "cosine",
+    }
+
+
+def test_a_packed_model_without_its_suffix_is_named(cli, lines):
+    fastvec.CBOW(dim=2, epochs=1).fit(lines).save("model")
+    Path("model").write_bytes(gzip.compress(Path("model").read_bytes()))
+    assert "suffix .gz" in cli("train", "text", "--update", "model", "-o", "w.txt").err
+    assert len(fastvec.load_model(Path("model").rename("model.gz")).history) == 1
