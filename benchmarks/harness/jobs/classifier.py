@@ -66,9 +66,10 @@ def predict(library: str, model: str, work: str, threads: int = 1, passes: int =
             return load_s, seconds(lambda: [call([text]) for text in texts])
         return load_s, seconds(lambda: [call(text) for text in texts])
 
+    with measured() as loading:  # First, before there is freed memory to reuse.
+        kept = module.load_model(model)
+    del kept
     load_s, elapsed_s = map(median, zip(*(one_pass() for _ in range(passes)), strict=True))
-    with measured() as loading:
-        _kept = module.load_model(model)
     texts = _texts(work)
     size = {"texts": len(texts), "mb": sum(len(text.encode()) for text in texts) / 1e6}
     return {"seconds": elapsed_s, "load_s": load_s, "load_mb": loading["added_mb"]} | size
