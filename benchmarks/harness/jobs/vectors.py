@@ -71,6 +71,7 @@ def recall(found: list[Any], truth: Any) -> float:
 def search(library: str, dim: int, batch: bool = True) -> Result:
     matrix, queries, truth = search_data(dim)
     directions = np.random.default_rng(0).standard_normal((30, dim), dtype=np.float32)
+    thinned = 10 if library == "usearch" else 1  # It is timed on one query in so many.
     start_searching = _searcher(library, list(map(str, range(len(matrix)))), matrix)
     with measured() as result:
         before_mb = private_mb(os.getpid())
@@ -78,11 +79,11 @@ def search(library: str, dim: int, batch: bool = True) -> Result:
         result["index_mb"] = private_mb(os.getpid()) - before_mb
         found = [search_one(query) for query in queries[:CHECKED]] if library != "bare product" else []
         for name, asked in {"one_query_s": queries[-100:], "direction_s": directions}.items():
-            result[name] = median(seconds(lambda query=query: search_one(query)) for query in asked)
+            result[name] = median(seconds(lambda query=query: search_one(query)) for query in asked[::thinned])
         if batch:
-            answers = []
-            repeats = 1 if library == "usearch" else 3  # It takes long enough to be steady.
-            result["batch_s"] = seconds(lambda: answers.append(search_many(queries)), repeats)
+            answers, asked = [], queries[: BATCH // thinned]
+            repeats = 3 if thinned == 1 else 1  # A slow peer takes long enough to be steady.
+            result["batch_s"] = thinned * seconds(lambda: answers.append(search_many(asked)), repeats)
             found += list(answers[0][:CHECKED]) if found else []
     return result | ({"recall": recall(found, truth)} if found else {})
 
@@ -125,7 +126,7 @@ def _searcher(library: str, words: list[str], matrix: Any) -> Callable[[], tuple
                 return exact_search(unit, queries, TOP, MetricKind.IP, exact=True, threads=threads).keys
 
             # It holds every score of a call at once, so a whole batch would take gigabytes.
-            return ask, lambda queries: np.concatenate([ask(some) for some in np.split(queries, 20)])
+            return ask, lambda queries: np.concatenate(list(map(ask, np.split(queries, len(queries) // 50))))
 
     elif library == "bare product":
 

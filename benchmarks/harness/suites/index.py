@@ -13,7 +13,7 @@ HEADLINES = [
 
 
 def search(bench: Bench, table: Table) -> None:
-    """Exact top 10 among the 300d rows, in an Index after as many changes as it has rows"""
+    """Exact top 10 among the 300d rows, after as many changes as rows; usearch's time is scaled from 100 queries"""
     bench.job("vectors.prepare_search", dim=300)
     ours = bench.job("index.search", dim=300)
     for label, side in {"fastvec": "index", "Vectors": "vectors"}.items():
