@@ -1,7 +1,7 @@
 """`Embedder`, a scikit-learn transformer. It imports scikit-learn, so it is imported only when it is asked for."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, Self
 
@@ -21,7 +21,7 @@ class Embedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns texts into rows by `Vectors.embed`, whose options it takes.
 
     `source` is `Vectors`, a path to load in `fit`, or a model such as `SkipGram()`, a copy of which `fit` trains on
-    the texts. The vectors in use are `vectors_`.
+    the texts, split as they are for embedding. The vectors in use are `vectors_`.
     """
 
     def __init__(
@@ -42,15 +42,20 @@ class Embedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         elif isinstance(source, str | os.PathLike):
             self.vectors_ = load(source)
         elif hasattr(type(source), "vectors") and hasattr(source, "fit"):
-            self.vectors_ = clone(source).fit(chain.from_iterable(text_batches(texts))).vectors
+            model = clone(source)
+            if self.tokenizer not in (None, "auto"):
+                model.set_params(tokenizer=self.tokenizer)
+            self.vectors_ = model.fit(chain.from_iterable(text_batches(texts))).vectors
         else:
             raise OptionError(f"source must be Vectors, a path, or a model such as SkipGram(), not {source!r:.80}")
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
-        rows = self._vectors().embed(
-            _column(X), tokenizer=self.tokenizer, normalize=self.normalize, threads=self.threads
-        )
+        tokenizer = self.tokenizer
+        # Vectors remember a tokenizer's name, but not a function.
+        if tokenizer is None and callable(trained_with := getattr(self.source, "options", {}).get("tokenizer")):
+            tokenizer = trained_with
+        rows = self._vectors().embed(_column(X), tokenizer=tokenizer, normalize=self.normalize, threads=self.threads)
         return np.asarray(rows)
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float32]:
@@ -76,9 +81,11 @@ class Embedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 def _column(texts: Any) -> Any:
     """The texts, also from a table of one column, which is how `ColumnTransformer` passes a list of one name."""
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise OptionError(f"X must be a list of texts, not {texts!r:.80}; for one text, write [text]")
+    if isinstance(texts, Mapping):
+        raise OptionError("X must be a list of texts, not a dict; pass one of its columns, or its values")
     if len(shape := getattr(texts, "shape", ())) < 2:
+        if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+            raise OptionError(f"X must be a list of texts, not {texts!r:.80}; for one text, write [text]")
         return texts
     if shape[1:] != (1,):
         raise OptionError(f"X must be one column of texts, not a table of shape {shape}")

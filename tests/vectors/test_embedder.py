@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -73,6 +74,23 @@ def test_a_copy_of_a_model_is_trained_even_from_a_generator():
     assert np.array_equal(rows, source.fit(TEXTS).vectors.embed(TEXTS))
 
 
+def by_commas(text):
+    return text.upper().split(",")
+
+
+@pytest.mark.parametrize("given_to", ["tokenizer", "source__tokenizer"])
+@pytest.mark.parametrize("tokenizer", ["words", by_commas])
+def test_training_and_embedding_split_texts_alike(given_to, tokenizer):
+    texts = [text.replace(" ", " x,") for text in TEXTS]
+    rows = Embedder(model()).set_params(**{given_to: tokenizer}).fit_transform(texts)
+    expected = model().set_params(tokenizer=tokenizer).fit(texts).vectors.embed(texts, tokenizer=tokenizer)
+    assert expected.any(axis=1).all() and np.array_equal(rows, expected)
+
+
+def test_an_arrow_table_of_one_column():
+    assert np.array_equal(Embedder(VECTORS).transform(pa.table({"text": TEXTS})), VECTORS.embed(TEXTS))
+
+
 def test_a_grid_search_tunes_the_model():
     pipeline = make_pipeline(Embedder(source=model()), LogisticRegression())
     search = GridSearchCV(pipeline, {"embedder__source__dim": [3, 5]}, cv=2, error_score="raise").fit(TEXTS, LABELS)
@@ -96,6 +114,7 @@ def test_a_column_of_a_table_gives_named_columns(columns):
         (fastvec.SkipGram, TEXTS, "source must be"),
         (model(), "corpus.txt", "for one text"),
         (VECTORS, np.array([TEXTS, TEXTS]).T, "one column"),
+        (VECTORS, {"text": TEXTS}, "not a dict"),
         (VECTORS, ["good", None], "text 1"),
     ],
 )
