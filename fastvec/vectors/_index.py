@@ -43,12 +43,21 @@ def _check_ids(name: str, ids: Any) -> Ids:
             array = np.array(given, np.int64)  # An unsigned id that is too large turns negative.
             if array.min(initial=0) >= 0:
                 return array
+    if isinstance(given, np.ndarray) and given.dtype.kind == "f" and np.isnan(given).any():  # A column with a gap.
+        raise OptionError(f"{name} must be whole numbers, but item {np.isnan(given).argmax()} is missing")
     for position, value in enumerate(given.tolist() if isinstance(given, np.ndarray) else given):
         if not _is_id(value):
             raise OptionError(
                 f"{name} must be whole numbers from 0 to 2**63 - 1, but item {position} is {reprlib.repr(value)}"
             )
     return np.array(list(map(int, given)), np.int64)
+
+
+def _check_rows(name: str, rows: Any, dim: int) -> NDArray[Any]:
+    """Also an empty list, and a pandas or Arrow column with a vector in each cell."""
+    if hasattr(rows, "__array__") and (column := np.asarray(rows)).ndim == 1:
+        rows = column.tolist() if column.dtype == object or not len(column) else column
+    return check_queries(name, np.empty((0, dim)) if isinstance(rows, list | tuple) and not rows else rows, dim)
 
 
 def _repeated(ids: Ids) -> int | None:
@@ -102,10 +111,7 @@ class Index:
 
     def add(self, ids: int | Iterable[int], rows: ArrayLike) -> None:
         """Store a float32 copy of each row under its id, replacing any that is there. An error changes nothing."""
-        checked = _check_ids("ids", ids)
-        if not len(checked) and isinstance(rows, list | tuple) and not rows:
-            return
-        matrix = check_queries("rows", rows, self.dim)
+        checked, matrix = _check_ids("ids", ids), _check_rows("rows", rows, self.dim)
         if len(matrix) != len(checked):
             raise OptionError(f"each row needs one id, but there are {len(matrix):,} rows and {len(checked):,} ids")
         if (repeated := _repeated(checked)) is not None:
@@ -151,7 +157,7 @@ class Index:
         Ties go to the lower id. A zero query gives scores 0 and ids -1. `among` limits the answers to those ids.
         """
         state = self._state
-        checked, k = check_queries("queries", queries, state.dim), check_int("k", k, 1)
+        checked, k = _check_rows("queries", queries, state.dim), check_int("k", k, 1)
         threads = None if threads is None else check_int("threads", threads, 1, MAX_THREADS)
         if state.dot:
             _check_size("queries", checked, MAX_DOT)

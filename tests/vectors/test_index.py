@@ -4,6 +4,7 @@ import weakref
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from fastvec import FormatError, Index, OptionError
@@ -75,6 +76,15 @@ def test_among_limits_the_answers_and_skips_absent_ids(share, top):
             top(scores, np.searchsorted(present, ids), batch @ rows[present].T, 7)
 
 
+@pytest.mark.parametrize("column", [list, pa.array, lambda rows: pa.array(rows).to_pandas()])
+def test_a_column_of_vectors_may_be_added_and_asked_even_if_it_is_empty(column):
+    index, rows = Index(2, "dot"), column([[1.0, 0.0], [0.0, 2.0]])
+    index.add([], rows[:0])
+    index.add([4, 9], rows)
+    assert [part.tolist() for part in index.search(rows, k=1)] == [[[1], [4]], [[4], [9]]]
+    assert index.search(rows[:0], k=1)[1].shape == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -88,6 +98,9 @@ def test_among_limits_the_answers_and_skips_absent_ids(share, top):
         (lambda index: index.add([5, 2**63], np.ones((2, 3))), "item 1"),
         (lambda index: index.add(np.uint64([5, 2**63]), np.ones((2, 3))), "item 1"),
         (lambda index: index.add(np.array([5.0]), np.ones(3)), "item 0 is 5.0"),
+        (lambda index: index.add(pa.array([5, None]), np.ones((2, 3))), "item 1 is missing"),
+        (lambda index: index.add([5, 7], pa.array([[1, 1, 1], None])), "rows must"),
+        (lambda index: index.add([5], []), "0 rows and 1 ids"),
         (lambda index: index.add("doc", np.ones(3)), "item 0 is 'doc'"),
         (lambda index: index.add([5], ["a text"]), "real numbers"),
         (lambda index: index.remove([5, -1]), "item 1"),
