@@ -29,6 +29,7 @@ class Checkpoint:
         self._defaults = defaults or {}
         self._path, self._recipe, self._team = path, recipe, team
         self._identity: dict[str, Any] = {}
+        self._saved_run: dict[str, Any] = {}
         self._stack = ExitStack()
 
     def __enter__(self) -> "Checkpoint":
@@ -45,6 +46,9 @@ class Checkpoint:
 
     def resume(self, trainer: Trainer) -> Position | None:
         """Put the saved state, if any, into the trainer, and return how far that run had come."""
+        saved_run = self._team.broadcast(self._saved_run)
+        if saved_run and hasattr(trainer, "follow"):  # An earlier release may have laid the run out otherwise.
+            trainer.follow(saved_run)
         self._identity = trainer.identity()
         fresh = trainer.state()
         saved = self._team.broadcast(
@@ -69,6 +73,7 @@ class Checkpoint:
         if not local_path(self._path).exists():
             return None
         with open_store(self._path, _KIND, _VERSION) as (metadata, arrays):
+            self._saved_run = metadata["run"]
             saved = run | dict.fromkeys(self._identity) | self._defaults | metadata["run"]
             differences = [_difference(name, saved[name], run[name]) for name in run if saved[name] != run[name]]
             if differences:

@@ -123,8 +123,12 @@ def _opened(corpus: Any, temp_dir: StrPath | None) -> Any:
     path = corpus[0] if isinstance(corpus, list) and len(corpus) == 1 and isinstance(corpus[0], os.PathLike) else corpus
     if isinstance(path, str | os.PathLike) and suffix_of(path) == ".safetensors":
         return Cooccurrence.load(path, temp_dir=temp_dir)
-    if hasattr(corpus, "tocoo") or (isinstance(corpus, np.ndarray) and corpus.dtype.kind in "biuf"):
-        raise CorpusError("a matrix of counts needs its words; pass fastvec.Cooccurrence.from_scipy(matrix, words)")
+    kind = corpus.dtype.kind if isinstance(corpus, np.ndarray) and corpus.ndim == 2 else "U"
+    if hasattr(corpus, "tocoo") or kind in "bf" or (kind in "iu" and len(set(corpus.shape)) == 1 and corpus.size):
+        raise CorpusError(
+            "a matrix of counts needs its words; pass fastvec.Cooccurrence.from_scipy(matrix, words), "
+            "or for a square array of integer ids its tolist()"
+        )
     return corpus
 
 

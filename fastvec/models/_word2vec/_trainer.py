@@ -1,6 +1,7 @@
 """One run of skip-gram or CBOW: its tables, its weights and its schedule."""
 
 import warnings
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from fastvec.models._base import (
     rows_of,
     unpadded,
 )
-from fastvec.models._word2vec._huffman import build_tree, grow_tree, word_paths
+from fastvec.models._word2vec._huffman import build_tree, grow_tree, grow_tree_under_a_new_root, word_paths
 from fastvec.models._word2vec._ngram_rows import NgramRows
 from fastvec.models._word2vec._options import LOSSES, Word2VecOptions
 from fastvec.models._word2vec._plan_trainer import PlanTrainer
@@ -32,6 +33,8 @@ from fastvec.vectors import Vectors
 MAX_SOFTMAX_WORDS = 50_000
 FINAL_RATE_SHARE = 1e-4
 _REHEARSED_IDS = 256
+
+_GRAFTED = "the place of new words in the tree"
 
 
 class Word2VecTrainer(PlanTrainer):
@@ -48,7 +51,8 @@ class Word2VecTrainer(PlanTrainer):
         )
         self._word_rows = self._ngrams.word_rows if self._ngrams else np.arange(size)
         self._frozen = np.zeros(0, np.uint8)
-        self._tree, self._grafted = np.zeros(0, np.int64), False
+        self._tree = np.zeros(0, np.int64)
+        self._grown_from: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
 
         self._allocate(self._ngrams.count if self._ngrams else size, size - (options.loss == "hierarchical"))
         if previous is not None:
@@ -93,7 +97,8 @@ class Word2VecTrainer(PlanTrainer):
             ngrams = np.searchsorted(self._ngrams.bucket_ids, arrays["bucket_ids"])
             self._inputs[self._ngrams.bucket_rows[ngrams], :dim] = arrays["ngrams"]
         if "tree" in arrays:
-            self._tree, self._grafted = grow_tree(arrays["tree"], rows, self._counts), len(rows) < len(self._counts)
+            self._tree = grow_tree(arrays["tree"], rows, self._counts)
+            self._grown_from = (arrays["tree"], rows) if len(rows) < len(self._counts) else None
             output_rows = np.arange(len(rows) - 1)
         self._outputs[output_rows, :dim] = arrays["outputs"]
         if "frozen" in arrays:
@@ -169,8 +174,14 @@ class Word2VecTrainer(PlanTrainer):
 
     def identity(self) -> dict[str, Any]:
         identity = {"corpus": self._corpus.fingerprint(), "the number of ranks": self._team.size}
-        # The first release put new words under a new root, so its output rows would mean other nodes here.
-        return identity | ({"the place of new words in the tree": "grafted"} if self._grafted else {})
+        return identity | ({_GRAFTED: "grafted"} if self._grown_from else {})
+
+    def follow(self, saved_run: Container[str]) -> None:
+        """A checkpoint's output rows belong to the tree that its run had."""
+        if self._grown_from and _GRAFTED not in saved_run:
+            self._tree, self._grown_from = grow_tree_under_a_new_root(*self._grown_from, self._counts), None
+            self._plan = self._make_plan(self._plan.cbow)._replace(keep=self._plan.keep)
+            self._make_schedule()
 
     def learned(self, final: bool) -> Learned:
         inputs, outputs = (unpadded(matrix, self._options.dim, final) for matrix in (self._inputs, self._outputs))

@@ -1,5 +1,6 @@
 """Files that released versions wrote must go on opening."""
 
+import copy
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,3 +99,11 @@ def test_version_2_opens_unless_a_bit_has_changed(name, tmp_path):
     (tmp_path / "damaged").write_bytes(data)
     with pytest.raises(fastvec.FormatError, match=r"damaged.*checksum"):
         VERSION_2[name](tmp_path / "damaged")
+
+
+def test_version_1_checkpoint_of_an_update_keeps_its_tree(tmp_path):
+    """The expected values are those of version 1's undisturbed update."""
+    model, path = fastvec.load_model(DATA / "word2vec-v1.model"), shutil.copy(DATA / "update-v1.checkpoint", tmp_path)
+    for _ in ("interrupted", "finished"):
+        updated = copy.deepcopy(model).update(["the hen sat by a fox"] * 20, threads=1, checkpoint=path)
+        np.testing.assert_allclose(updated.vectors["hen"], [-0.376297, 0.157929, -0.11566, -0.383706], atol=1e-5)

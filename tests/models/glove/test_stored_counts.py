@@ -218,3 +218,11 @@ def test_a_bare_matrix_is_sent_to_from_scipy(form):
 @pytest.mark.parametrize("matrix", [((0, 2), (3, 0)), np.float16([[0, 2], [3, 0]]), np.array([[0, 2], [3, 0]], ">f8")])
 def test_any_dense_matrix_of_numbers_is_read(as_dict, matrix):
     assert as_dict(Cooccurrence.from_scipy(matrix, ["a", "b"])) == {("a", "b"): 2, ("b", "a"): 3}
+
+
+def test_ids_and_counts_of_token_lists_train_with_no_known_tokenizer():
+    walks, model = np.random.default_rng(0).integers(0, 60, (200, 9)), fastvec.GloVe(dim=4, epochs=1)
+    expected = model.fit([" ".join(map(str, walk)) for walk in walks]).vectors
+    for corpus in walks, fastvec.cooccurrence(walks.astype(str).tolist()):
+        vectors = model.fit(corpus).vectors
+        assert (vectors.tokenizer, vectors.matrix.tobytes()) == (None, expected.matrix.tobytes())
