@@ -36,14 +36,20 @@ DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
 
 
+def cython_imports(text):
+    """Its import statements, as Python."""
+    code = re.sub(r"#.*", "", text).replace("\\\n", " ")
+    statements = re.findall(r"(?m)^ *((?:from \S+ )?c?import (?:\([^)]*\)|[\w.,* ]+)) *$", code)
+    return "\n".join(statements).replace("cimport", "import")
+
+
 def read_sources():
     """The text of each module; a package's is under NAME.__init__. Of Cython, only the imports are kept."""
     sources = {}
     for path in sorted(path for kind in ("py", "pyx", "pxd") for path in PACKAGE.rglob(f"*.{kind}")):
         text, name = path.read_text("utf-8"), ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
         if path.suffix != ".py":
-            lines = re.findall(r"(?m)^ *((?:from \S+ )?c?import [\w., ]+)$", text)
-            text = "\n".join(lines).replace("cimport", "import")
+            text = cython_imports(text)
         sources[name] = f"{sources.get(name, '')}\n{text}"
     return sources
 
@@ -78,7 +84,7 @@ def imports_past_a_door(sources):
         parts = target.removesuffix(".__init__").split(".")
         while f"{'.'.join(parts)}.__init__" in sources and len(parts) > 2 and not parts[-1].startswith("_"):
             parts.pop()
-        return target != "fastvec._kernels.isa" and not module.startswith(".".join(parts[:-1]))
+        return target != "fastvec._kernels.isa" and module.split(".")[: len(parts) - 1] != parts[:-1]
 
     return [(module, target) for module, target in imports(sources) if is_closed(module, target)]
 
@@ -120,6 +126,21 @@ def test_a_planted_fault_is_found(faults, module, planted):
     sources = read_sources()
     sources[f"fastvec.{module}"] += f"\n{planted}\n"
     assert f"fastvec.{module}" in str(faults(sources))
+
+
+@pytest.mark.parametrize(
+    "names", ["load", "load  # Why.", "(\n    load,  # (Why.)\n    Vectors,\n)", "\\\n    load", "*"]
+)
+@pytest.mark.parametrize("keyword", ["import", "cimport"])
+def test_cython_imports_are_seen_however_they_are_written(keyword, names):
+    planted = cython_imports(f"cdef int a\nfrom fastvec.vectors {keyword} {names}\ncdef int b\n")
+    sources = {"fastvec._kernels.crew": planted, "fastvec.vectors.__init__": ""}
+    assert set(upward_imports(sources)) == {("fastvec._kernels.crew", "fastvec.vectors.__init__")}
+
+
+def test_a_name_that_starts_like_a_package_is_outside_it():
+    sources = {"fastvec.bias_lists._read": "import fastvec.bias._weat", "fastvec.bias._weat": ""}
+    assert imports_past_a_door(sources) == [("fastvec.bias_lists._read", "fastvec.bias._weat")]
 
 
 def test_modules_inside_public_packages_are_private():

@@ -75,7 +75,7 @@ def test_a_probe_on_fitted_rows_is_no_measurement():
 
 def test_before_and_after_need_the_same_words_in_any_order(toy, concept):
     report = fastvec.audit(toy, concept, toy.select(toy.words[::-1]))
-    assert all(measure.before == measure.after for measure in report.measures)
+    assert {measure.before == measure.after for measure in report.measures} == {True}
     with pytest.raises(OptionError, match="only before has 'she'"):
         fastvec.audit(toy, concept, toy.select(toy.words[1:]))
     with pytest.raises(OptionError, match="no word of probes"):

@@ -47,6 +47,22 @@ def test_weat_counts_every_split_of_unequal_sets(toy, size):
     assert bias.weat(toy, targets[:size], targets[size:], ["she"], ["he"]).p_value == approx((sums >= sums[0]).mean())
 
 
+def test_a_sampled_p_value_is_near_the_exact_one_and_follows_the_seed(toy, monkeypatch):
+    sets = toy.words[20:28], toy.words[28:36], ["she"], ["he"]
+    exact = bias.weat(toy, *sets)
+    monkeypatch.setattr("fastvec.bias._weat._MAX_SUBSET_SUMS", 0)
+    first, again, other = (bias.weat(toy, *sets, permutations=20_000, seed=seed) for seed in (0, 0, 1))
+    assert exact.exact and not first.exact and first.splits == 20_001
+    assert first == again != other
+    assert first.p_value == approx(exact.p_value, abs=0.015)  # Four standard errors.
+
+
+@pytest.mark.parametrize("c", [0.5, 1, 2])
+def test_direct_bias_raises_each_cosine_to_c(toy, c):
+    words = toy.words[20:40]
+    assert bias.direct_bias(toy, words, np.eye(12)[0], c) == approx(np.mean(np.abs(unit(toy[words])[:, 0]) ** c))
+
+
 def test_weat_without_any_association_is_zero(toy):
     result = bias.weat(toy, ["w1", "w2"], ["w3", "w4"], ["she"], ["she"])
     assert (result.effect_size, result.p_value) == (0, 1)

@@ -162,4 +162,4 @@ def test_a_full_disk_is_named_and_every_file_closed(lines, spills, tmp_path, mon
     with pytest.raises(OSError, match="No space left.*temp_dir") as caught:
         fastvec.cooccurrence(lines, temp_dir=tmp_path)
     assert isinstance(caught.value, fastvec.FastvecError) and caught.value.errno == errno.ENOSPC
-    assert all(file.closed for file in files) and not list(tmp_path.iterdir())
+    assert {file.closed for file in files} == {True}

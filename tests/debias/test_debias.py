@@ -51,6 +51,21 @@ def test_rows_keep_their_lengths_order_and_counts(toy, concept, method, scale):
     assert np.abs(after.matrix[20:, 0]).mean() < 0.3 * np.abs(before.matrix[20:, 0]).mean()
 
 
+def test_growing_keeps_words_like_the_definitional_ones():
+    matrix = np.random.default_rng(0).normal(size=(600, 30))
+    matrix[:40, 0] += 20
+    vectors = fastvec.Vectors(map(str, range(600)), matrix)
+    concept = bias.Concept(groups=[("0", "1")], keep=vectors.words[:30])
+    for grow, kept in (False, 30), (True, 40):
+        unchanged = (debias.hard(vectors, concept, grow=grow).matrix == vectors.matrix).all(axis=1)
+        assert np.flatnonzero(unchanged).tolist() == list(range(kept))
+
+
+def test_equalizing_names_a_word_that_is_in_several_tuples(toy):
+    with pytest.warns(FastvecWarning, match="ends up symmetric: 'she'$"):
+        debias.equalize(toy, [("she", "he"), ("she", "man")], np.eye(12)[0])
+
+
 def test_hard_debiasing_makes_one_copy(news, traced_peak):
     concept = bias.Concept(groups=[("she", "he")])
     with traced_peak() as peak:

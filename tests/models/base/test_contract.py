@@ -6,15 +6,16 @@ import os
 import pickle
 import sys
 import threading
-import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn.base import clone
 
 import fastvec
+from fastvec.models._base import _runner
 
 
 def same(a, b):
@@ -55,13 +56,21 @@ def test_fit_starts_afresh(make, lines):
     assert len(model.history) == 2
 
 
-def test_history_and_progress_show_speed_and_loss(make, lines, capsys):
-    started = time.perf_counter()
-    model = make(epochs=2, progress=True).fit(lines)
-    history, elapsed = model.history, time.perf_counter() - started
+def test_history_and_progress_show_speed_and_loss(make, lines, capsys, monkeypatch):
+    # On this clock a word takes a millisecond, and a callback, which is no part of an epoch, a minute.
+    spent, report = [5.0], _runner.Runner._report
+
+    def slow_report(runner, words, *rest):
+        spent.append(words / 1000)
+        report(runner, words, *rest)
+
+    monkeypatch.setattr(_runner.Runner, "_report", slow_report)
+    monkeypatch.setattr(_runner, "time", SimpleNamespace(perf_counter=lambda: sum(spent), monotonic=lambda: 0))
+    model = make(epochs=2, progress=True, callbacks=[lambda _: spent.append(60)]).fit(lines)
+    history = model.history
     items = len(fastvec.cooccurrence(lines)) if isinstance(model, fastvec.GloVe) else len(" ".join(lines).split())
     assert [epoch.words for epoch in history] == [items, items]
-    assert 0 < sum(items / epoch.words_per_second for epoch in history) < elapsed
+    assert [epoch.words_per_second for epoch in history] == pytest.approx([1000, 1000])
     assert f"{history[1].loss:.4f}" in str(history)
     out, err = capsys.readouterr()
     assert out == ""
@@ -155,6 +164,18 @@ def test_update_learns_new_words_and_keeps_old_ones(make, lines, topic_lines, pu
     assert not np.array_equal(after["t0w0"], before["t0w0"])
     assert np.array_equal(before.matrix, snapshot)
     assert len(model.history) == 2 * epochs
+
+
+def test_each_update_samples_with_another_seed(lines, monkeypatch):
+    seeds, prepare = [], fastvec.CBOW._prepare
+
+    def noting(model, corpus, options, *rest):
+        seeds.append(options.seed)
+        return prepare(model, corpus, options, *rest)
+
+    monkeypatch.setattr(fastvec.CBOW, "_prepare", noting)
+    fastvec.CBOW(dim=4, epochs=1, seed=2**64 - 1).fit(lines).update(lines).update(lines)
+    assert len(set(seeds)) == 3
 
 
 def test_a_failed_update_changes_nothing(make, lines):
