@@ -67,7 +67,7 @@ class _FastText:
         if isinstance(text, str):
             if "\n" in text:
                 raise _several_lines()
-            return network.predictor.one(text, k, threshold, network.label_names)
+            return network.predictor.one(str(text), k, threshold, network.label_names)  # Not a subclass, as NumPy's.
         if not isinstance(text, list) or not all(isinstance(entry, str) for entry in text):
             raise OptionError("text must be a str or a list of str")
         if any("\n" in entry for entry in text):

@@ -55,3 +55,13 @@ def test_predict_and_test_have_fasttexts_types_and_values(labelled_file, fasttex
         model.quantize(cutoff=10)
     with pytest.raises(NotImplementedError, match="autotune"):
         fasttext.train_supervised(labelled_file, autotuneValidationFile="v.txt")
+
+
+def test_numpys_strings_are_texts(labelled_file):
+    model, texts = fasttext.train_supervised(labelled_file, **SMALL), np.array(["x1 x2"])
+    assert model.predict(texts[0])[0] == model.predict("x1 x2")[0] == tuple(model.predict(list(texts))[0][0])
+
+
+def test_a_word_without_a_vector_has_distinct_neighbours(labelled_file):
+    model = fasttext.train_supervised(labelled_file, dim=4, verbose=0)
+    assert model.get_nearest_neighbors("unseen", 3) == [(0.0, word) for word in model.words[:3]]

@@ -66,6 +66,8 @@ def evaluate_lines(
 ) -> Evaluation:
     """`spellings` are the `labels` as lines write them after the `prefix`."""
     pattern, numbers = label_pattern(prefix), {spelling: number for number, spelling in enumerate(spellings)}
+    if len(numbers) < len(labels):
+        raise CorpusError("two labels differ only in spaces and underscores, as lines cannot; use score(texts, labels)")
     tallies = np.zeros((3, len(labels)), np.int64)
     count = skipped = 0
     step = max(1, _ANSWERS_AT_ONCE // k)

@@ -21,7 +21,7 @@ from fastvec.models._base import RUN_OPTIONS, Epoch, Learned, Trainable, Trainer
 from fastvec.models._classifier import _files
 from fastvec.models._classifier._evaluation import Evaluation, evaluate_lines
 from fastvec.models._classifier._features import Features
-from fastvec.models._classifier._labels import Label, label_lists
+from fastvec.models._classifier._labels import Label, label_array, label_lists
 from fastvec.models._classifier._network import Network
 from fastvec.models._classifier._options import ClassifierOptions
 from fastvec.models._classifier._trainer import Classified, ClassifierTrainer, is_one_token
@@ -78,7 +78,7 @@ class Classifier(Trainable[ClassifierOptions]):
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels, sorted; the columns of `predict_proba`."""
-        return np.array(sorted(self._classified.labels))
+        return np.sort(label_array(self._classified.labels))
 
     def predict(self, texts: Any, *, threads: int | None = None) -> NDArray[Any]:
         """The likeliest label of each text."""
@@ -183,7 +183,7 @@ class Classifier(Trainable[ClassifierOptions]):
         super()._adopt(learned, history)
         if isinstance(learned, Classified):
             _ = learned.network.predictor  # Now, so that forked workers share its tables.
-            self._labels = np.array(learned.labels)
+            self._labels = label_array(learned.labels)
 
     def _word_vectors(self, learned: Learned) -> Vectors:
         return WordFeatures(self._classified.network).vectors

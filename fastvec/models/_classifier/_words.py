@@ -52,9 +52,11 @@ class WordFeatures:
     def nearest(self, words: list[str], signs: list[int], k: int) -> list[tuple[float, str]]:
         """The cosines and words nearest to the signed sum of the words' directions, other than those words."""
         query = np.array(signs, np.float32) @ self._directions(words)
+        if not query.any():  # An unknown word without n-grams is equally far from all.
+            return [(0.0, word) for word in self.words[: k + len(words)] if word not in words][:k]
         scores, rows = self.vectors.search(query[None], k=min(k + len(words), len(self.words)))
         found = zip(scores[0].tolist(), rows[0].tolist(), strict=True)
-        return [(score, self.words[row]) for score, row in found if self.words[row] not in words][:k]
+        return [(score, self.words[row]) for score, row in found if row >= 0 and self.words[row] not in words][:k]
 
     def subwords(self, word: str) -> tuple[list[str], NDArray[np.int64]]:
         """The word if it is known, and its n-grams; with their rows for `input_rows`."""

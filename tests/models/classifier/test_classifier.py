@@ -66,6 +66,17 @@ def test_labels_keep_their_type_and_the_tokenizer_is_kept(tmp_path):
     assert model.predict([]).shape == (0,) and model.predict_proba([]).shape == (0, 2)
 
 
+@pytest.mark.parametrize("labels", [[1, 2**63 + 1], ["a", "a\0"]])
+def test_labels_that_numpy_would_change_come_back_whole(labels):
+    model = make().fit(["x", "y"] * 50, labels * 50)
+    assert model.classes_.tolist() == model.predict(["x", "y"]).tolist() == labels
+
+
+def test_labels_that_lines_spell_alike_are_not_evaluated():
+    with pytest.raises(CorpusError, match="spaces and underscores"):
+        make().fit(["x", "y"], ["a b", "a_b"]).evaluate(["__label__a_b x"])
+
+
 def test_several_labels_are_found_and_counted():
     model = make(loss="multilabel").fit(["a", "b", "a b"] * 100, [["A"], ["B"], ["A", "B"]] * 100)
     assert [sorted(dict(top)) for top in model.top(["a", "a b"], -1, 0.5)] == [["A"], ["A", "B"]]
@@ -130,6 +141,7 @@ def test_a_huge_rate_is_an_error_not_nan(labelled):
         ((["a", "b"], [1, None]), "label of text 1"),
         ((["a", "b"], [1, "1"]), "mix int and str"),
         ((["a", "b"], np.eye(2)), "matrix"),
+        ((["a", "b"], [[1, 0, 1], [0, 1, 0]]), "matrix"),
         ((["", " "], [0, 1]), "no words"),
     ],
 )
