@@ -50,6 +50,10 @@ def text_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
         yield Block(b"".join(held), packed=False)
 
 
+def nul_as_space(block: Block) -> Block:
+    return block if block.packed else Block(block.data.replace(b"\0", b" "), packed=False)
+
+
 def tokenized_lines(chunks: Iterable[bytes], tokenize: Callable[[str], list[str]]) -> Iterator[list[str]]:
     """The tokens of each line that is not blank. The last chunk ends with a line end."""
     held = bytearray()

@@ -15,6 +15,7 @@ from fastvec._kernels.text import renumber
 from fastvec._parallel import SOLO, Team, map_in_order
 from fastvec._text import Phrases
 from fastvec.corpus._advice import check_sentences_are_split, warn_of_poor_splitting
+from fastvec.corpus._blocks import nul_as_space
 from fastvec.corpus._collocations import join_phrases, learn_phrases
 from fastvec.corpus._draft import Draft, write_draft
 from fastvec.corpus._options import CorpusOptions
@@ -66,6 +67,7 @@ def encode(
     phrases: Phrases | None = None,
     team: Team = SOLO,
     advise: bool = True,
+    nul_separates: bool = False,
 ) -> EncodedCorpus:
     """Read the corpus once. Every rank of the team must be given the same one.
 
@@ -77,7 +79,7 @@ def encode(
         draft = Draft(id_file, scratch.enter_context(ScratchFile(options.temp_dir)))
         bar = scratch.enter_context(progress_bar(options.progress if team.rank == 0 else False, "reading"))
         with closing(read_blocks(corpus, options, team)) as blocks:
-            write_draft(draft, blocks, options, bar.update)
+            write_draft(draft, map(nul_as_space, blocks) if nul_separates else blocks, options, bar.update)
         raw_tokens = sum(team.gather(draft.tokens))
         tokenizer = _review_splitting(draft, options, team) if advise else None
         if phrases is None and options.phrases:

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastvec._parallel import SOLO
 from fastvec._text import Tokenizer, resolve_tokenizer, text_batches
-from fastvec.corpus._blocks import tokenized_lines
+from fastvec.corpus._blocks import nul_as_space, tokenized_lines
 from fastvec.corpus._encode import EncodedCorpus, encode
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._sources import Corpus, read_blocks
@@ -38,14 +38,15 @@ def label_pattern(prefix: str) -> re.Pattern[str]:
 def read_lines(corpus: Corpus, options: CorpusOptions) -> Iterator[str]:
     """The lines that are not blank, as they stand."""
     with closing(read_blocks(_with_whole_lines(corpus), _plain(options), SOLO)) as blocks:
-        yield from (line for (line,) in tokenized_lines((block.data for block in blocks), lambda line: [line]))
+        chunks = (nul_as_space(block).data for block in blocks)
+        yield from (line for (line,) in tokenized_lines(chunks, lambda line: [line]))
 
 
 def encode_labelled(corpus: Corpus, options: CorpusOptions, prefix: str, known: Mapping[str, int]) -> EncodedCorpus:
     """Lines that hold their labels. Every token gets an id, since rare words still take part in n-grams."""
     if options.tokenizer != "whitespace":
         corpus = _tokenized(read_lines(corpus, options), prefix, resolve_tokenizer(options.tokenizer))
-    return encode(_with_whole_lines(corpus), _plain(options), known=known, advise=False)
+    return encode(_with_whole_lines(corpus), _plain(options), known=known, advise=False, nul_separates=True)
 
 
 def encode_texts(texts: Any, labels: list[str], options: CorpusOptions, known: Mapping[str, int]) -> EncodedCorpus:

@@ -77,6 +77,12 @@ def test_labels_that_lines_spell_alike_are_not_evaluated():
         make().fit(["x", "y"], ["a b", "a_b"]).evaluate(["__label__a_b x"])
 
 
+def test_nul_separates_the_words_of_a_file(tmp_path):
+    (path := tmp_path / "t.txt").write_text("__label__a x\n" * 1000 + "__label__b\0y\0z\n")
+    model = make(errors="replace").fit(path)
+    assert sorted(model.vectors.words) == ["</s>", "x", "y", "z"] and model.evaluate(path).labels["b"].count == 1
+
+
 def test_several_labels_are_found_and_counted():
     model = make(loss="multilabel").fit(["a", "b", "a b"] * 100, [["A"], ["B"], ["A", "B"]] * 100)
     assert [sorted(dict(top)) for top in model.top(["a", "a b"], -1, 0.5)] == [["A"], ["A", "B"]]
