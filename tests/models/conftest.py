@@ -16,8 +16,27 @@ TRAINERS = {
 }
 
 
+class TopicClassifier(fastvec.Classifier):
+    """Fits on lines as the word models do: a line's label is the topic of its first word."""
+
+    def fit(self, corpus):
+        lines = corpus.read_text().splitlines() if hasattr(corpus, "read_text") else corpus
+        return super().fit(lines, [line[:2] for line in lines])
+
+
+def factory(kind):
+    name, options = TRAINERS.get(kind, (None, {}))
+    model = getattr(fastvec, name) if name else TopicClassifier
+    return lambda **changes: model(**{"dim": 20, "epochs": 3, "threads": 1, **options, **changes})
+
+
 @pytest.fixture(params=TRAINERS)
 def make(request):
-    """Builds a small model of each kind."""
-    name, options = TRAINERS[request.param]
-    return lambda **changes: getattr(fastvec, name)(**{"dim": 20, "epochs": 3, "threads": 1, **options, **changes})
+    """Builds a small model of each kind that learns word vectors."""
+    return factory(request.param)
+
+
+@pytest.fixture(params=[*TRAINERS, "classifier"])
+def make_any(request):
+    """The same for all that the runner trains."""
+    return factory(request.param)

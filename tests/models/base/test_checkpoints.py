@@ -26,33 +26,33 @@ def interrupt_after_saves(monkeypatch, count):
     monkeypatch.setattr(Checkpoint, "save", failing)
 
 
-def test_a_resumed_run_ends_with_the_same_bytes(make, lines, tmp_path, monkeypatch):
-    path, whole = tmp_path / "run", make().fit(lines)
+def test_a_resumed_run_ends_with_the_same_bytes(make_any, lines, tmp_path, monkeypatch):
+    path, whole = tmp_path / "run", make_any().fit(lines)
     interrupt_after_saves(monkeypatch, 3)
     with pytest.raises(InterruptedError):
-        make(checkpoint=path, checkpoint_every=0).fit(lines)
-    resumed = make(checkpoint=path, memory="50MB").fit(lines)
+        make_any(checkpoint=path, checkpoint_every=0).fit(lines)
+    resumed = make_any(checkpoint=path, memory="50MB").fit(lines)
     assert resumed.vectors.matrix.tobytes() == whole.vectors.matrix.tobytes()
     assert [epoch.words for epoch in resumed.history] == [epoch.words for epoch in whole.history]
     assert [epoch.loss for epoch in resumed.history] == pytest.approx([epoch.loss for epoch in whole.history])
     assert os.listdir(tmp_path) == ["run"]
 
 
-def test_a_finished_checkpoint_returns_its_result(make, lines, text_file, tmp_path):
-    first = make(checkpoint=tmp_path / "run", threads=2).fit(lines)
-    again = make(checkpoint=tmp_path / "run", threads=3).fit(text_file)
+def test_a_finished_checkpoint_returns_its_result(make_any, lines, text_file, tmp_path):
+    first = make_any(checkpoint=tmp_path / "run", threads=2).fit(lines)
+    again = make_any(checkpoint=tmp_path / "run", threads=3).fit(text_file)
     assert again.history == first.history
     assert np.array_equal(again.vectors.matrix, first.vectors.matrix)
 
 
-def test_another_run_is_refused_and_nothing_is_damaged(make, lines, tmp_path):
+def test_another_run_is_refused_and_nothing_is_damaged(make_any, lines, tmp_path):
     path = tmp_path / "run"
-    make(checkpoint=path).fit(lines)
+    make_any(checkpoint=path).fit(lines)
     saved = path.read_bytes()
     with pytest.raises(fastvec.OptionError, match="dim was 20 and is now 8"):
-        make(checkpoint=path, dim=8).fit(lines)
+        make_any(checkpoint=path, dim=8).fit(lines)
     with pytest.raises(fastvec.OptionError, match="corpus"):
-        make(checkpoint=path).fit([*lines[1:], lines[1]])
+        make_any(checkpoint=path).fit([*lines[1:], lines[1]])
     assert path.read_bytes() == saved
 
 

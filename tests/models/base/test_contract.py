@@ -49,14 +49,14 @@ def test_a_seed_gives_the_same_bytes_from_any_source(make, lines, text_file):
     assert not same(first, make(seed=1).fit(lines).vectors)
 
 
-def test_fit_starts_afresh(make, lines):
-    model = make(epochs=2).fit(lines)
+def test_fit_starts_afresh(make_any, lines):
+    model = make_any(epochs=2).fit(lines)
     first = model.vectors
     assert same(first, model.fit(lines).vectors)
     assert len(model.history) == 2
 
 
-def test_history_and_progress_show_speed_and_loss(make, lines, capsys, monkeypatch):
+def test_history_and_progress_show_speed_and_loss(make_any, lines, capsys, monkeypatch):
     # On this clock a word takes a millisecond, and a callback, which is no part of an epoch, a minute.
     spent, report = [5.0], _runner.Runner._report
 
@@ -66,7 +66,7 @@ def test_history_and_progress_show_speed_and_loss(make, lines, capsys, monkeypat
 
     monkeypatch.setattr(_runner.Runner, "_report", slow_report)
     monkeypatch.setattr(_runner, "time", SimpleNamespace(perf_counter=lambda: sum(spent), monotonic=lambda: 0))
-    model = make(epochs=2, progress=True, callbacks=[lambda _: spent.append(60)]).fit(lines)
+    model = make_any(epochs=2, progress=True, callbacks=[lambda _: spent.append(60)]).fit(lines)
     history = model.history
     items = len(fastvec.cooccurrence(lines)) if isinstance(model, fastvec.GloVe) else len(" ".join(lines).split())
     assert [epoch.words for epoch in history] == [items, items]
@@ -77,14 +77,14 @@ def test_history_and_progress_show_speed_and_loss(make, lines, capsys, monkeypat
     assert "epoch 2/2, loss" in err and "/s" in err and "100%" in err
 
 
-def test_an_untrained_model_says_so(make):
+def test_an_untrained_model_says_so(make_any):
     with pytest.raises(fastvec.FastvecError, match="call fit"):
-        _ = make().vectors
+        _ = make_any().vectors
 
 
-def test_a_huge_rate_is_an_error_not_nan(make, lines):
+def test_a_huge_rate_is_an_error_not_nan(make_any, lines):
     with pytest.raises(fastvec.TrainingError, match="learning_rate"):
-        make(learning_rate=1e4).fit(lines)
+        make_any(learning_rate=1e4).fit(lines)
 
 
 def test_lines_of_one_word_teach_nothing(make):
@@ -97,7 +97,7 @@ def open_files_in(folder):
     return [link for link in Path("/proc/self/fd").glob("*") if os.path.realpath(link).startswith(f"{folder}/")]
 
 
-def test_ctrl_c_leaves_no_thread_or_file(make, lines, tmp_path):
+def test_ctrl_c_leaves_no_thread_or_file(make_any, lines, tmp_path):
     before, during = threading.enumerate(), []
     timer = threading.Timer(0.1, _thread.interrupt_main)
 
@@ -106,7 +106,7 @@ def test_ctrl_c_leaves_no_thread_or_file(make, lines, tmp_path):
             during.extend(open_files_in(tmp_path))
             timer.start()
 
-    model = make(epochs=100_000, threads=4, temp_dir=tmp_path, callbacks=[start_timer])
+    model = make_any(epochs=100_000, threads=4, temp_dir=tmp_path, callbacks=[start_timer])
     with pytest.raises(KeyboardInterrupt):
         model.fit(lines)
     timer.join()
@@ -116,8 +116,8 @@ def test_ctrl_c_leaves_no_thread_or_file(make, lines, tmp_path):
     assert open_files_in(tmp_path) == []
 
 
-def test_parameters_work_as_in_scikit_learn(make, lines):
-    model = make(seed=3).fit(lines)
+def test_parameters_work_as_in_scikit_learn(make_any, lines):
+    model = make_any(seed=3).fit(lines)
     copy = clone(model)
     assert type(copy) is type(model) and copy.get_params() == model.get_params() == model.options
     assert copy.history == [] and same(copy.fit(lines).vectors, model.vectors)
@@ -127,21 +127,21 @@ def test_parameters_work_as_in_scikit_learn(make, lines):
         model.set_params(dimm=5)
 
 
-def test_callbacks_see_each_epoch_and_can_stop(make, lines):
+def test_callbacks_see_each_epoch_and_can_stop(make_any, lines):
     seen = []
 
     def watch(model):
         seen.append(model.vectors.matrix)
         return len(model.history) == 2
 
-    model = make(epochs=9, callbacks=[watch]).fit(lines)
+    model = make_any(epochs=9, callbacks=[watch]).fit(lines)
     assert len(seen) == len(model.history) == 2
     assert not np.array_equal(seen[0], seen[1])
     assert np.array_equal(seen[1], model.vectors.matrix)
 
 
-def test_callbacks_do_not_change_the_result(make, lines):
-    assert same(make(callbacks=[lambda model: model.vectors]).fit(lines).vectors, make().fit(lines).vectors)
+def test_callbacks_do_not_change_the_result(make_any, lines):
+    assert same(make_any(callbacks=[lambda model: model.vectors]).fit(lines).vectors, make_any().fit(lines).vectors)
 
 
 def test_a_saved_model_goes_on_like_the_original(make, lines, topic_lines, tmp_path):
