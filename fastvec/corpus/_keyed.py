@@ -76,7 +76,11 @@ class KeyedCorpus:
         """Add each key's count, in the order in which they first occur."""
         for words in self._draft.words.word_lists():
             pairs = zip(self._keys(words), words.counts[1:].tolist(), strict=True)
-            counts.update([(key, counts.get(key, 0) + count) for key, count in pairs] if counts else pairs)
+            if counts or self._aliases:  # An alias may equal a plain word, as NumPy's strings do.
+                for key, count in pairs:
+                    counts[key] = counts.get(key, 0) + count
+            else:
+                counts.update(pairs)
 
     def number(self, index: Mapping[Any, int]) -> KeyedIds:
         """Drop the tokens that `index` lacks. This overwrites what was read, so it must be the last call."""

@@ -54,8 +54,10 @@ def from_gensim(source: Any) -> Contents:
     words = check_vocabulary([str(int(key)) if isinstance(key, int | np.integer) else key for key in keys])
     counts = kv.expandos.get("count")
     # For a file without counts, gensim makes up n, n - 1, ..., 1.
+    events = getattr(kv, "lifecycle_events", None) or ()
+    is_from_file = any(event["event"] == "load_word2vec_format" for event in events)
     is_counted = counts is not None and not (
-        len(counts) > 3 and np.array_equal(counts[rows], len(counts) - np.array(rows))
+        is_from_file and np.array_equal(counts[rows], len(counts) - np.array(rows))
     )
     subwords = None
     if getattr(kv, "bucket", 0) and kv.vectors_ngrams is not None:

@@ -51,3 +51,8 @@ def test_counts_that_gensim_made_up_and_unused_room_are_left_out(tmp_path):
 def test_anything_else_is_refused():
     with pytest.raises(fastvec.OptionError, match="not dict"):
         Vectors.from_gensim({"a": [1.0]})
+
+
+def test_real_counts_that_fall_by_one_are_kept():
+    ours = Vectors(list("abcde"), np.eye(5), counts=[5, 4, 3, 2, 1])
+    assert Vectors.from_gensim(ours.to_gensim()).counts.tolist() == [5, 4, 3, 2, 1]

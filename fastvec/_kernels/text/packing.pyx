@@ -16,7 +16,7 @@ import numpy as np
 
 
 cdef extern from "Python.h":
-    bint is_str "PyUnicode_Check"(PyObject*)
+    bint is_str "PyUnicode_CheckExact"(PyObject*)
     bint is_plain_ascii "PyUnicode_IS_COMPACT_ASCII"(PyObject*)
     unsigned char* characters_of "PyUnicode_1BYTE_DATA"(PyObject*)
     Py_ssize_t length_of "PyUnicode_GET_LENGTH"(PyObject*)
@@ -49,7 +49,8 @@ cdef inline char* put_integer(char* out, uint64_t value) noexcept nogil:
 cdef class TokenPacker:
     """Gathers one block at a time. `spell(token)` gives the bytes of any token that it cannot write itself.
 
-    With `exact`, distinct tokens must stay distinct, so `spell` also gets integers, "", and what begins with NUL.
+    With `exact`, distinct tokens must stay distinct, so `spell` also gets integers, "", what begins with NUL, and
+    subclasses of str, which may have an equality of their own.
     """
 
     cdef readonly Py_ssize_t size
@@ -87,7 +88,7 @@ cdef class TokenPacker:
         cdef Py_ssize_t size
         cdef int overflow
         cdef long long value
-        if isinstance(token, str):
+        if type(token) is str or (isinstance(token, str) and not self.exact):
             self.has_strings = True
             try:
                 text = PyUnicode_AsUTF8AndSize(token, &size)

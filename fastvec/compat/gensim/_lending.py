@@ -16,6 +16,7 @@ _TRAINING_METHODS = (
     *("_log_epoch_progress", "_log_progress"),
 )
 _KNOWN_MODULES = ("gensim.models.word2vec", "gensim.models.fasttext", "fastvec.compat.gensim._methods")
+_THEIR_NAMES = {"dim": "vector_size", "learning_rate": "alpha", "threads": "workers"}
 
 
 def obstacle(model: Any) -> str | None:
@@ -30,16 +31,20 @@ def obstacle(model: Any) -> str | None:
 
 def options_of(model: Any) -> Word2VecOptions:
     """Raises OptionError for values beyond our kernels."""
-    return Word2VecOptions(
-        dim=model.wv.vector_size,
-        window=model.window,
-        shrink_window=bool(model.shrink_windows),
-        negative=model.negative or 1,
-        epochs=model.epochs,
-        learning_rate=model.alpha,
-        threads=model.workers,
-        progress=False,
-    )
+    try:
+        return Word2VecOptions(
+            dim=model.wv.vector_size,
+            window=model.window,
+            shrink_window=bool(model.shrink_windows),
+            negative=model.negative or 1,
+            epochs=model.epochs,
+            learning_rate=model.alpha,
+            threads=model.workers,
+            progress=False,
+        )
+    except OptionError as error:
+        name, _, rest = str(error).partition(" ")
+        raise OptionError(f"{_THEIR_NAMES.get(name, name)} {rest}") from None
 
 
 def lend(model: Any) -> BorrowedModel:

@@ -53,7 +53,8 @@ def scan_vocab(self: Any, sentences: Any, progress_per: int, trim_rule: Any) -> 
         return _GENSIMS["_scan_vocab"](self, sentences, progress_per, trim_rule)
     source = files_of(sentences) or sentences
     # gensim's constructor, which has logged no event yet, goes straight on to train on the same corpus.
-    is_read_again = not hasattr(self, "lifecycle_events") and repeats_itself(sentences)
+    is_gensims = type(self).train is Word2Vec.train and type(self).build_vocab is Word2Vec.build_vocab
+    is_read_again = is_gensims and not hasattr(self, "lifecycle_events") and repeats_itself(sentences)
     if source is sentences:
         first = list(islice(rest := iter(sentences), 1))
         if first and isinstance(first[0], str):

@@ -115,6 +115,15 @@ def test_a_list_that_changes_after_counting_is_read_again(sentences):
     assert train(model, [["unknown", "words"]]) == (0, 2)
 
 
+def test_a_subclass_may_change_the_list_between_counting_and_training(sentences):
+    class Shortening(ours.Word2Vec):
+        def train(self, corpus_iterable, **options):
+            del corpus_iterable[10:]
+            self.tally = super().train(corpus_iterable, **options)
+
+    assert Shortening(list(sentences), epochs=1, **SMALL).tally == (100, 100)
+
+
 @pytest.mark.parametrize("kind", ["Word2Vec", "FastText"])
 def test_an_updated_vocabulary_is_trained(kind, sentences, topic_lines):
     model, more = make(ours, kind, sentences, sg=1), [line.split() for line in topic_lines(600, [0, 7])]
@@ -158,3 +167,9 @@ def test_what_our_kernels_cannot_do_is_left_to_gensim_with_one_warning(options, 
     assert len(caught) == 1
     assert len(gensims_epochs) == 6
     assert model.syn1neg.any()
+
+
+@pytest.mark.parametrize(("name", "value"), [("workers", -1), ("alpha", 0)])
+def test_a_warning_calls_an_option_by_gensims_name(name, value, sentences):
+    with pytest.warns(fastvec.FastvecWarning, match=f": {name} must"):
+        make(ours, "Word2Vec", sentences[:50], epochs=1, **{name: value})

@@ -12,6 +12,15 @@ from fastvec.corpus import CorpusOptions
 ODD_TEXT = "\ufeffa b\xa0c\rd\x1ce\r\n\n \nb\u2003é\0 \u2028a\x85b\n" + "long " * 20_001 + "\nno end"
 
 
+class Uri(str):
+    """As in rdflib, it never equals a plain string."""
+
+    __hash__ = str.__hash__
+
+    def __eq__(self, other):
+        return type(other) is Uri and str(self) == str(other)
+
+
 def counted(kind, **corpus):
     model = kind(min_count=1, vector_size=4)
     model.build_vocab(keep_raw_vocab=True, **corpus)
@@ -24,10 +33,11 @@ def counted(kind, **corpus):
     [
         [["b", "a", "é"], [], ("a", "c d", "\n"), ["x"] * 5000],
         [[7, "7", "", "\0", "\x000", np.int64(7), -1, 2.5, (1, 2), b"7", "a\udc80", "a\0b", None]],
+        [[Uri("a"), "a", Uri("é"), Uri("a"), np.str_("a"), np.str_("b"), "b"]],
         ["characters", "of text"],
         list(np.arange(12).reshape(3, 4) % 5),
     ],
-    ids=["words", "any keys", "str", "arrays"],
+    ids=["words", "any keys", "subclasses", "str", "arrays"],
 )
 def test_the_vocabulary_is_gensims(corpus):
     assert counted(Word2Vec, corpus_iterable=corpus) == counted(models.Word2Vec, corpus_iterable=corpus)
