@@ -47,18 +47,18 @@ def options_of(model: Any) -> Word2VecOptions:
         raise OptionError(f"{_THEIR_NAMES.get(name, name)} {rest}") from None
 
 
-def lend(model: Any) -> BorrowedModel:
-    """Raises OptionError for arrays that our kernels cannot train."""
+def lend(model: Any, size: int) -> BorrowedModel:
+    """For training the first `size` words. Raises OptionError for arrays that our kernels cannot train."""
     wv, has_ngrams = model.wv, isinstance(model, FastText) and model.wv.bucket > 0
-    size = len(wv.index_to_key)
 
     def matrix(owner: Any, name: str, rows: int) -> Any:
         array = getattr(owner, name, None)
         if not isinstance(array, np.ndarray) or array.dtype != np.float32 or array.shape[1:] != (wv.vector_size,):
             raise OptionError(f"{name} is not a float32 matrix of vector_size columns")
         if len(array) < rows or not array.flags.writeable:  # gensim's kernels would crash.
-            fault = "is read-only; load the model without mmap='r'"
-            raise TrainingError(f"{name} {fault if len(array) >= rows else 'has too few rows for the vocabulary'}")
+            read_only = "is read-only; load the model without mmap='r'"
+            short = "has too few rows for these words; add words with build_vocab(update=True)"
+            raise TrainingError(f"{name} {read_only if len(array) >= rows else short}")
         return array
 
     def inputs(name: str, rows: int) -> Inputs:
@@ -70,7 +70,7 @@ def lend(model: Any) -> BorrowedModel:
     noise = (
         Noise(matrix(model, "syn1neg", max(size, len(model.cum_table))), model.cum_table) if model.negative else None
     )
-    tree = Tree(matrix(model, "syn1", size - 1), wv.expandos["point"], wv.expandos["code"]) if model.hs else None
+    tree = Tree(matrix(model, "syn1", size), wv.expandos["point"], wv.expandos["code"]) if model.hs else None
     if noise and tree and np.may_share_memory(noise.matrix, tree.matrix):
         raise OptionError("hs and negative are both on, and syn1 and syn1neg are one array")
     return BorrowedModel(

@@ -144,13 +144,15 @@ class _Epoch:
         if reason := obstacle(model):
             return reason
         try:
-            options, arrays = options_of(model), lend(model)
+            options = options_of(model)
+            lend(model, 0)
         except OptionError as error:
             return str(error)
         with closing(scanned or read(source, min(options.thread_count, usable_cpus()))) as corpus:
             ids = corpus.number(model.wv.key_to_index)
         if len(ids.rows) == 0:
             return _Run(None, corpus.tokens, corpus.sentences)
+        arrays = lend(model, int(ids.rows.max()) + 1)  # Words from `add_vectors` come last, and have no output rows.
         owner = weakref.proxy(model)  # A run must not keep its model alive.
 
         def rate(epoch: int, position: int) -> Any:

@@ -173,3 +173,13 @@ def test_what_our_kernels_cannot_do_is_left_to_gensim_with_one_warning(options, 
 def test_a_warning_calls_an_option_by_gensims_name(name, value, sentences):
     with pytest.warns(fastvec.FastvecWarning, match=f": {name} must"):
         make(ours, "Word2Vec", sentences[:50], epochs=1, **{name: value})
+
+
+@pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}], ids=str)
+def test_added_vectors_stop_only_a_corpus_that_has_their_words(loss, sentences):
+    model = make(ours, "Word2Vec", sentences, epochs=1, **loss)
+    model.wv.add_vectors(["<pad>"], np.ones((1, 20), np.float32))
+    assert train(model, sentences[:10]) == (100, 100)
+    assert (model.wv["<pad>"] == 1).all()
+    with pytest.raises(fastvec.TrainingError, match="update=True"):
+        train(model, [["t0w0", "<pad>"]])
