@@ -111,8 +111,9 @@ def test_only_a_static_model_is_saved_as_version_2(model2vec_folder, tmp_path):
 
 
 def test_a_format_that_loses_the_tokenizer_warns(model2vec_folder, tmp_path):
+    vectors = fastvec.load(model2vec_folder("words")[0]).select(["the"])
     with pytest.warns(fastvec.FastvecWarning, match="no place for this model's tokenizer"):
-        fastvec.load(model2vec_folder("words")[0]).select(["the"]).save(tmp_path / "v.txt")
+        vectors.save(tmp_path / "v.txt")
 
 
 def test_commands_take_a_folder(model2vec_folder, cli, tmp_path):
