@@ -19,6 +19,16 @@ cdef extern from "wordkeys.h" nogil:
     uint64_t wk_between(uint64_t bytes, unsigned low, unsigned high)
     void wk_prefetch(const void* address)
 
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    #define fv_keep_call() __asm__ volatile("") /* GCC drops the calls of a function that only prefetches. */
+    #else
+    #define fv_keep_call()
+    #endif
+    """
+    void fv_keep_call() nogil
+
 cdef enum:
     AHEAD = 16
 
@@ -60,6 +70,7 @@ cdef inline void prefetch_slot(WordRows words, const uint8_t* word, size_t lengt
     cdef const wk_key* slot = words.slots + home(describe(word, length, &key), words.slot_count)
     wk_prefetch(slot)
     wk_prefetch(slot + 3)
+    fv_keep_call()
 
 
 def pack_words(words):
