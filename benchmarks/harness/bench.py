@@ -74,11 +74,12 @@ class Bench:
                 path.write_bytes(b"".join(islice(lines, max(count // parts, 1))))
         return path
 
-    def tenfold(self) -> dict[str, Any]:
+    def tenfold(self, corpus: Path | None = None) -> dict[str, Any]:
         """The corpus ten times over, with the `min_count` that keeps its vocabulary."""
-        path = self.scratch / f"ten-times-{self.corpus.name}"
+        corpus = corpus or self.corpus
+        path = self.scratch / f"ten-times-{corpus.name}"
         if not path.exists():
-            text = self.corpus.read_bytes() + b"\n"
+            text = corpus.read_bytes() + b"\n"
             with open(path, "wb") as file:
                 file.writelines([text] * 10)
                 os.fsync(file.fileno())  # Otherwise the write would compete with the run that is timed next.

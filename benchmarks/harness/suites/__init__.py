@@ -3,7 +3,7 @@
 from functools import partial
 from inspect import getmodule
 
-from harness.suites import classifier, compat, embed, glove, index, kernels, scale, static, vectors, word2vec
+from harness.suites import classifier, compat, cores, embed, glove, index, kernels, scale, static, vectors, word2vec
 
 WORD2VEC = ("skipgram", "cbow")
 
@@ -29,6 +29,9 @@ SUITES = {
     "glove-threads": partial(glove.threads),
     "glove-memory": partial(glove.memory),
     "tenfold": partial(scale.tenfold),
+    **{f"serial-{model}": partial(cores.serial, model=model) for model in (*WORD2VEC, "glove")},
+    **{f"serial-once-{model}": partial(cores.serial_once, model=model) for model in (*WORD2VEC, "glove")},
+    "serial-classifier": partial(cores.serial_classifier),
     "checkpoint": partial(scale.checkpoint),
     **{f"ranks-{model}": partial(scale.ranks, model=model) for model in (*WORD2VEC, "glove")},
     **{f"search-{dim}": partial(vectors.search, dim=dim) for dim in (50, 300)},
@@ -59,6 +62,8 @@ def caption(name: str) -> str:
 
 
 def reads_corpus(name: str) -> bool:
+    if SUITES[name].func is cores.serial_classifier:
+        return False
     return SUITES[name].func.__module__ != vectors.__name__ and getattr(
         getmodule(SUITES[name].func), "READS_CORPUS", True
     )
