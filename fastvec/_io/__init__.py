@@ -27,5 +27,5 @@ from fastvec._io._store import (
     write_store,
     write_tensors,
 )
-from fastvec._io._table import format_table, printable
+from fastvec._io._table import TABLE_SUFFIXES, Number, Table, Tabular, as_csv, format_table, printable, table_format
 from fastvec._io._write import check_writable, write_file, write_folder

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import fastvec
-from fastvec._io import format_table, open_file, read_text, write_file
+from fastvec._io import as_csv, format_table, open_file, read_text, write_file
 from fastvec.cli._arguments import (
     Encoding,
     Format,
@@ -228,8 +228,8 @@ def _fit(
 def _write_rows(header: tuple[str, ...], rows: list[Any], output: Path | None, as_json: bool) -> None:
     if output is not None:
         with write_file(output) as file:
-            file.write(fastvec.tasks.as_csv([header, *rows]).encode(errors="backslashreplace"))
+            file.write(as_csv([header, *rows]).encode(errors="backslashreplace"))
     if as_json:
         show(True, [dict(zip(header, row, strict=True)) for row in rows], "", output)
     elif output is None:
-        sys.stdout.write(fastvec.tasks.as_csv([header, *rows]))
+        sys.stdout.write(as_csv([header, *rows]))

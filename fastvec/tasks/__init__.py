@@ -6,7 +6,7 @@ from fastvec.tasks._entities import Entity, EntityTagger
 from fastvec.tasks._language import LanguageModel
 from fastvec.tasks._sentiment import SentimentClassifier
 from fastvec.tasks._spans import SpanReport, SpanScore, score_spans
-from fastvec.tasks._tables import as_csv, read_table, spelled_as
+from fastvec.tasks._tables import read_table, spelled_as
 from fastvec.tasks._transfer import TransferReport, compare
 
 __all__ = [

@@ -179,18 +179,3 @@ def _delimited_rows(path: StrPath, text: str, names: list[str], format: str) -> 
         if cells == header:
             raise FormatError(f"{path}, line {line}: the header again; remove that line")
         yield line, [cells[column] for column in columns]
-
-
-def as_csv(rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which a text that a spreadsheet would run as a formula has an apostrophe in front."""
-    output = io.StringIO()
-    csv.writer(output, lineterminator="\n").writerows([_defuse(cell) for cell in row] for row in rows)
-    return output.getvalue()
-
-
-def _defuse(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    cell = cell.replace("\r\n", "\n").replace("\r", "\n")
-    formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not isinstance(_meaning(cell), float)
-    return f"'{cell}" if formula else cell
