@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from fastvec.vectors._align import WordPairs, matching_rows, rotation
 from fastvec.vectors._compose import compose
 from fastvec.vectors._index import Index
 from fastvec.vectors._load import load

@@ -26,6 +26,7 @@ from fastvec._kernels import BACKENDS
 from fastvec.errors import OptionError
 from fastvec.formats import Contents, Extras, write
 from fastvec.vectors import _neighbours
+from fastvec.vectors._align import WordPairs, matching_rows, rotated_extras, rotated_rows, rotation
 from fastvec.vectors._compose import compose
 from fastvec.vectors._embed import TextEmbedder
 from fastvec.vectors._engine import Engine
@@ -176,6 +177,21 @@ class Vectors:
         for block in row_blocks(matrix):
             matrix[block] = unit_rows(self._matrix[block])
         return self._assemble(self._vocabulary.sequence, matrix, self._counts, self._extras)
+
+    def aligned(self, to: Vectors, pairs: WordPairs | None = None) -> Vectors:
+        """New vectors, turned to lie closest to `to` on the words that both have, or on `(own, reference)` pairs.
+
+        Lengths and cosines stay as they are, also for unseen words and for texts.
+        """
+        check_vectors(to, "to")
+        if self.dim > to.dim:
+            raise OptionError(
+                f"vectors of {self.dim} dimensions cannot be turned into {to.dim} and keep their cosines; "
+                "align the narrower ones to these instead"
+            )
+        turn = rotation(self._matrix, to.matrix, *matching_rows(self, to, pairs), pairs is not None)
+        matrix, extras = rotated_rows(self._matrix, turn), rotated_extras(self._extras, turn)
+        return self._assemble(self._vocabulary.sequence, matrix, self._counts, extras)
 
     def similarity(self, first: Term, second: Term) -> float:
         """The cosine of two words or vectors; 0 if either is zero."""
