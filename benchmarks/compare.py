@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("suites", nargs="*", help="names or patterns, such as 'search-*' or '*' (default: skipgram cbow)")
     add("--corpus", type=Path, default=DEFAULT_FOLDER / "corpus/mix.txt", help="any text file (default: mix.txt)")
-    add("--threads", type=int, default=2, help="the CPUs that every run is held to (default: 2)")
+    add("--threads", type=int, help="the CPUs that every run is held to (default: 2; all for scaling alone)")
     add("--epochs", type=int, help="for fastvec and its peers alike (default: each model's own)")
     add(
         "--peers",
@@ -41,6 +41,8 @@ def parse_arguments() -> argparse.Namespace:
     if unknown := [pattern for pattern in patterns if not matching(SUITES, pattern)]:
         parser.error(f"no suite is named {unknown[0]}; --help lists them")
     arguments.suites = list(dict.fromkeys(name for pattern in patterns for name in matching(SUITES, pattern)))
+    if arguments.threads is None:
+        arguments.threads = len(os.sched_getaffinity(0)) if arguments.suites == ["scaling"] else 2
     if arguments.suites and not arguments.corpus.is_file():
         parser.error(f"{arguments.corpus} is not a file; give --corpus, or build the data: python benchmarks/data.py")
     if arguments.suites and not 1 <= arguments.threads <= len(os.sched_getaffinity(0)):
@@ -59,6 +61,11 @@ def run_suite(name: str, bench: Bench) -> None:
     suite = asdict(table) | {"options": options | {"reused_peers": bench.reused_peers}}
     bench.results.save_suite(name, suite)
     print(f"\n{report.as_text(name, suite)}\n", flush=True)
+    if name == "scaling" and bench.results.writable:
+        from harness.chart import write_scaling
+
+        write_scaling(chart := bench.results.path.with_name("scaling.svg"), bench.results.suites[name])
+        print(f"drawn in {chart}")
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.measure import Result
+from harness.renamed import write_renamed
 from harness.results import Results
 
 BENCHMARKS = Path(__file__).resolve().parents[1]
@@ -84,6 +85,13 @@ class Bench:
                 file.writelines([text] * 10)
                 os.fsync(file.fileno())  # Otherwise the write would compete with the run that is timed next.
         return {"corpus": path, "min_count": 50}
+
+    def million(self) -> dict[str, Any]:
+        """One epoch over a text whose vocabulary is several times the corpus's: a million words from mix.txt."""
+        path = self.scratch / f"renamed-{self.corpus.name}"
+        if not path.exists():
+            write_renamed(self.corpus, path)
+        return {"corpus": path, "min_count": 1, "epochs": self.epochs or 1}
 
     def _key(self, name: str, arguments: dict[str, Any]) -> str:
         shown = {

@@ -1,4 +1,4 @@
-"""The performance page's chart: fastvec's speed over its peers', and over the NumPy and Numba baselines."""
+"""The charts: fastvec's speed over its peers' and the baselines', and its speed by the number of threads."""
 
 from pathlib import Path
 from typing import Any
@@ -7,8 +7,11 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from harness.report import Suite, headlines, machine_letter
+from harness.suites.word2vec import NAMES
 
 COLOURS = {"native": "#1f6fb2", "Numba": "#e08a1e", "NumPy": "#8a8a8a"}
+# The salt, and saving without a date, make the same figures give the same file.
+STYLE = {"svg.hashsalt": "fastvec", "svg.fonttype": "none", "font.size": 9}
 
 
 def write_chart(path: Path, suites: dict[str, Suite]) -> None:
@@ -34,12 +37,31 @@ def write_chart(path: Path, suites: dict[str, Suite]) -> None:
     panels = {title: bars for title, bars in panels.items() if bars}
     if not panels:
         return
-    # The salt and the absent date make the same figures give the same file.
-    with matplotlib.rc_context({"svg.hashsalt": "fastvec", "svg.fonttype": "none", "font.size": 9}):
+    with matplotlib.rc_context(STYLE):
         height = 0.9 + 0.27 * max(map(len, panels.values()))
         figure = Figure(figsize=(5.5 * len(panels), height), layout="constrained")
         for axes, (title, bars) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
             _draw_bars(axes, title, bars)
+        figure.savefig(path, metadata={"Date": None})
+
+
+def write_scaling(path: Path, suite: Suite) -> None:
+    """A panel for each model of the suite `scaling`."""
+    rows = suite["rows"]
+    threads = [int(row["label"].removeprefix("threads=")) for row in rows]
+    speeds = {column: [row["cells"][column] for row in rows] for column in rows[0]["cells"]}
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(10, 3.2), layout="constrained")
+        figure.suptitle(f"{suite['machine']['cpu']}, {suite['options']['corpus']}", parse_math=False)
+        for axes, name in zip(figure.subplots(1, len(NAMES)), NAMES.values(), strict=True):
+            axes.plot(threads, speeds[name], "o-", color=COLOURS["native"], label="fastvec")
+            perfect = [speeds[name][0] * count for count in threads]
+            axes.plot(threads, perfect, ":", color=COLOURS["NumPy"], label="in proportion to threads")
+            if gensim := speeds.get(f"gensim's {name}"):
+                axes.plot(threads, gensim, "s-", color=COLOURS["Numba"], label="gensim")
+            axes.set(title=name, xlabel="threads", ylabel="million words a second", xticks=threads, ylim=(0, None))
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.legend(frameon=False)
         figure.savefig(path, metadata={"Date": None})
 
 

@@ -22,6 +22,8 @@ def gensim(
     negative: int = 5,
     loss: str = "negative",
     subwords: list[int] | None = None,
+    min_count: int = 5,
+    score: bool = True,
 ) -> Result:
     from gensim.models import FastText, Word2Vec
 
@@ -33,7 +35,7 @@ def gensim(
         "negative": negative if loss == "negative" else 0,
         "hs": int(loss == "hierarchical"),
         "sample": 1e-3,
-        "min_count": 5,
+        "min_count": min_count,
         "epochs": epochs,
         "workers": threads,
     }
@@ -41,7 +43,10 @@ def gensim(
         options |= {"min_n": subwords[0], "max_n": subwords[1]}
     with measured() as result:
         vectors = (FastText if subwords else Word2Vec)(corpus_file=corpus, **options).wv
-    return result | quality(vectors.index_to_key, vectors.vectors, vectors.get_vector if subwords else None)
+    result["vocabulary"] = len(vectors)
+    if score:
+        result |= quality(vectors.index_to_key, vectors.vectors, vectors.get_vector if subwords else None)
+    return result
 
 
 def fasttext(corpus: str, model: str, threads: int, epochs: int, subwords: list[int]) -> Result:

@@ -24,7 +24,7 @@ LOOK_EVERY_S = 0.002
 
 
 def train(corpus: str, model: str, threads: int, **options: Any) -> Result:
-    """`stages` has, for each function, its seconds: in all, under the GIL, under other locks, and on too few threads."""
+    """`stages` has each function's seconds: in all, under the GIL, under other locks, and on too few threads."""
     clocks = _preloaded()
     _watch_locks(clocks)
     model_class = getattr(fastvec, MODELS.get(model, "Classifier"))

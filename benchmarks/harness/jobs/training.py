@@ -80,6 +80,7 @@ def _describe(trained: Any) -> Result:
     training_s = sum(epoch.seconds for epoch in trained.history)
     return {
         "training_s": training_s,
+        "words": words,
         "words_per_second": words / training_s,
         "sent_mb_per_million_words": sum(epoch.sent_bytes for epoch in trained.history) / words,
         "vocabulary": len(vectors),

@@ -32,6 +32,8 @@ SUITES = {
     **{f"serial-{model}": partial(cores.serial, model=model) for model in (*WORD2VEC, "glove")},
     **{f"serial-once-{model}": partial(cores.serial_once, model=model) for model in (*WORD2VEC, "glove")},
     "serial-classifier": partial(cores.serial_classifier),
+    "scaling": partial(cores.scaling),
+    **{f"million-{model}": partial(scale.million, model=model) for model in WORD2VEC},
     "checkpoint": partial(scale.checkpoint),
     **{f"ranks-{model}": partial(scale.ranks, model=model) for model in (*WORD2VEC, "glove")},
     **{f"search-{dim}": partial(vectors.search, dim=dim) for dim in (50, 300)},

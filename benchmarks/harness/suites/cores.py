@@ -5,11 +5,25 @@ import numpy as np
 from harness.bench import Bench
 from harness.jobs.classifier import SETS
 from harness.suites.classifier import BIGRAMS
+from harness.suites.word2vec import NAMES
 from harness.table import Table
 
 MANY_THREADS = 64
 SERIAL_PERCENT = 0.5
 STAGES_SHOWN = 12
+
+
+def scaling(bench: Bench, table: Table) -> None:
+    """The whole call on 1, 2, 4 and so on up to all threads, in millions of words a second, beside gensim"""
+    for count in sorted({min(2**power, bench.threads) for power in range(bench.threads.bit_length() + 1)}):
+        cells = {}
+        for model, name in NAMES.items():
+            ours = bench.train(model, threads=count, score=False)
+            cells[name] = ours["words"] / ours["seconds"] / 1e6
+            if model != "glove":
+                gensim = bench.gensim(model, threads=count, score=False)
+                cells[f"gensim's {name}"] = ours["words"] / gensim["seconds"] / 1e6
+        table.row(f"threads={count}", cells)
 
 
 def serial(bench: Bench, table: Table, model: str) -> None:

@@ -1,4 +1,4 @@
-"""Long runs: more text, checkpoints, and MPI ranks."""
+"""Long runs: more text, more words, checkpoints, and MPI ranks."""
 
 from operator import truediv
 from statistics import median
@@ -16,6 +16,15 @@ def tenfold(bench: Bench, table: Table) -> None:
     table.run("ten times", ten_times, more={"vocabulary": ten_times["vocabulary"]})
     table.goal("ratio of times", ten_times["seconds"] / once["seconds"], "at most", 11)
     table.goal("ratio of peak memory", ten_times["peak_mb"] / once["peak_mb"], "at most", 1.05)
+
+
+def million(bench: Bench, table: Table, model: str) -> None:
+    """A million words: one epoch with min_count=1, on the corpus after two copies whose rarer words are renamed"""
+    ours, gensim = bench.train(model, **bench.million()), bench.gensim(model, **bench.million())
+    table.run("fastvec", ours, gensim, {"vocabulary": ours["vocabulary"]})
+    table.run("gensim", gensim, more={"vocabulary": gensim["vocabulary"]})
+    table.goal("words in the vocabulary", ours["vocabulary"], "at least", 1_000_000)
+    table.quality_goal("against gensim", [ours], gensim)
 
 
 def checkpoint(bench: Bench, table: Table) -> None:
