@@ -3,13 +3,17 @@
 import io
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from fastvec._checks import require
 from fastvec._io import printable
+from fastvec.errors import OptionError
 from fastvec.vectors import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_LABELS = 300
 _LONGEST_LABEL = 40
@@ -28,17 +32,26 @@ def _png(figure: Any) -> bytes:
     return image.getvalue()
 
 
-def new_figure(width: float, height: float) -> tuple[Any, Any]:
-    """A figure that pyplot does not know, so that no window opens and nothing leaks."""
+def axes_for(ax: Any, width: float, height: float) -> Any:
+    """The caller's axes, or those of a figure that pyplot does not know, so that no window opens and nothing leaks."""
+    if ax is not None:
+        if not isinstance(ax, require("matplotlib.axes", "plot").Axes):
+            raise OptionError(f"ax must be one matplotlib Axes, such as axes[0] of subplots, not {type(ax).__name__}")
+        return ax
     figure = require("matplotlib.figure", "plot").Figure((width, height), dpi=120, layout="constrained")
     require("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure)
     figure._repr_png_ = partial(_png, figure)  # Otherwise a notebook draws it only once pyplot has been used.
-    return figure, figure.add_subplot()
+    return figure.add_subplot()
+
+
+def figure_of(axes: Any) -> "Figure":
+    """The whole figure, also for the axes of a subfigure."""
+    return cast("Figure", axes.figure.figure)
 
 
 def label_points(axes: Any, words: Sequence[str], points: Floats) -> None:
     """Put each word in the nearest free place around its point. A word with no room gets no label."""
-    figure = axes.figure
+    figure = figure_of(axes)
     axes.set(xticks=[], yticks=[])
     axes.margins(0.1)
     figure.draw_without_rendering()
@@ -46,7 +59,12 @@ def label_points(axes: Any, words: Sequence[str], points: Floats) -> None:
     centres, frame = axes.transData.transform(points) * scale, axes.bbox.extents * scale
     taken = np.hstack([centres - 2, centres + 2])[:_MOST_LABELS]
     font = require("matplotlib.font_manager", "plot").FontProperties(size=_FONT_POINTS)
-    renderer = figure.canvas.get_renderer()
+    if (legend := axes.get_legend()) is not None:
+        box = legend.get_window_extent()
+        legend.set_loc(tuple(axes.transAxes.inverted().transform(box.p0)))  # Or it would move as labels are added.
+        taken = np.vstack([taken, box.extents * scale])
+    # The canvas of a caller's figure may have no renderer to ask.
+    renderer = require("matplotlib.backends.backend_agg", "plot").RendererAgg(1, 1, figure.dpi)
     for word, point, centre in zip(map(shown, words[:_MOST_LABELS]), points, centres, strict=False):
         width = renderer.get_text_width_height_descent(word, font, ismath=False)[0] * scale
         half = np.array([width / 2 + 1, _FONT_POINTS * 0.6])

@@ -1,4 +1,4 @@
-"""Maps, arrows and bars of words."""
+"""Maps, arrows and bars of words. Each figure is drawn into `ax`, if that is given."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from fastvec._io import StrPath, check_writable, write_file
 from fastvec.bias import Lookup, Tuples, Words, project
 from fastvec.errors import OptionError
-from fastvec.plot._figures import label_points, new_figure, shown
+from fastvec.plot._figures import axes_for, figure_of, label_points, shown
 from fastvec.plot._layout import COLOURS, lay_out, principal_plane
 from fastvec.plot._pages import render_map
 from fastvec.vectors import Floats, Vectors, unit_rows
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _Selection = Iterable[str] | Mapping[str, Iterable[str]] | None
@@ -42,24 +43,27 @@ def _place(
     return [vectors.words[row] for row in rows], lay_out(vectors.matrix[rows], method, seed), groups
 
 
-def tsne(vectors: Vectors, words: _Selection = None, *, method: str = "tsne", seed: int = 0) -> "Figure":
+def tsne(
+    vectors: Vectors, words: _Selection = None, *, method: str = "tsne", seed: int = 0, ax: "Axes | None" = None
+) -> "Figure":
     """A labelled map of `words` (by default the first 200), by t-SNE or `method="pca"`.
 
     A mapping of names to word lists gives each list its own colour.
     """
-    figure, axes = new_figure(10, 8)
+    axes = axes_for(ax, 10, 8)
     found, points, groups = _place(vectors, words, 200, method, seed)
     dots = [
         axes.scatter(*points[ids].T, s=14, color=COLOURS[i % len(COLOURS)]) for i, ids in enumerate(groups.values())
     ]
     if len(groups) > 1:
-        for text in figure.legend(dots, list(map(shown, groups)), loc="outside right upper").get_texts():
+        owner, place = (axes.figure, "outside right upper") if ax is None else (axes, "best")
+        for text in owner.legend(dots, list(map(shown, groups)), loc=place).get_texts():
             text.set_parse_math(False)
     label_points(axes, found, points)
-    return figure
+    return figure_of(axes)
 
 
-def analogies(vectors: Vectors, pairs: Tuples) -> "Figure":
+def analogies(vectors: Vectors, pairs: Tuples, *, ax: "Axes | None" = None) -> "Figure":
     """An arrow from each pair's first word to its second, by PCA, which unlike t-SNE keeps parallels parallel."""
     with Lookup(vectors) as lookup:
         found = lookup.tuples("pairs", pairs)
@@ -68,28 +72,28 @@ def analogies(vectors: Vectors, pairs: Tuples) -> "Figure":
     ids, ends = np.unique(np.concatenate(found), return_inverse=True)
     _check_count(len(ids), _MOST_BARS)
     points = principal_plane(unit_rows(vectors.matrix[ids]))
-    figure, axes = new_figure(8, 6)
+    axes = axes_for(ax, 8, 6)
     starts, tips = points[ends[::2]], points[ends[1::2]]
     for start, tip in zip(starts, tips, strict=True):
         axes.annotate("", tip, start, arrowprops={"arrowstyle": "->", "color": "0.6", "shrinkA": 4, "shrinkB": 4})
     axes.scatter(*starts.T, s=20, color=COLOURS[0])
     axes.scatter(*tips.T, s=20, color=COLOURS[1])
     label_points(axes, [vectors.words[i] for i in ids], points)
-    return figure
+    return figure_of(axes)
 
 
-def projections(vectors: Vectors, words: Words, direction: ArrayLike) -> "Figure":
+def projections(vectors: Vectors, words: Words, direction: ArrayLike, *, ax: "Axes | None" = None) -> "Figure":
     """A bar for each word's cosine with `direction`, highest first."""
     ranked = project(vectors, words, direction)
     _check_count(len(ranked), _MOST_BARS)
-    figure, axes = new_figure(7, 1 + 0.22 * len(ranked))
+    axes = axes_for(ax, 7, 1 + 0.22 * len(ranked))
     places, cosines = range(len(ranked)), [cosine for _, cosine in ranked]
     axes.barh(places, cosines, color=[COLOURS[cosine < 0] for cosine in cosines])
     axes.set_yticks(places, [shown(word) for word, _ in ranked], parse_math=False, fontsize=9)
     axes.axvline(0, color="0.3", linewidth=0.8)
     reach = 1.05 * max(0.05, *map(abs, cosines))  # Rounding left by debiasing must not fill the axis.
     axes.set(xlabel="cosine with the direction", xlim=(-reach, reach), ylim=(len(ranked) - 0.4, -0.6))
-    return figure
+    return figure_of(axes)
 
 
 def html_map(vectors: Vectors, path: StrPath, words: _Selection = None, *, method: str = "tsne", seed: int = 0) -> None:

@@ -3,6 +3,8 @@ import subprocess
 from itertools import combinations
 
 import pytest
+from matplotlib.backends.backend_pdf import FigureCanvasPdf
+from matplotlib.figure import Figure
 
 import fastvec
 from fastvec import bias, debias, plot
@@ -40,6 +42,36 @@ def test_bars_are_the_projections_and_arrows_join_the_pairs(toy):
     texts = plot.analogies(toy, [("she", "he"), ("woman", "man")]).axes[0].texts
     places = {text.get_text(): tuple(text.xy) for text in texts}
     assert (tuple(texts[0].xyann), tuple(texts[0].xy)) == (places["she"], places["he"])
+
+
+PICTURES = {
+    "tsne": lambda v, ax: plot.tsne(v, {"a": ["she", "woman"], "b": ["he", "man"]}, method="pca", ax=ax),
+    "analogies": lambda v, ax: plot.analogies(v, [("she", "he"), ("woman", "man")], ax=ax),
+    "projections": lambda v, ax: plot.projections(v, ["she", "he", "woman", "man"], v["she"], ax=ax),
+}
+
+
+@pytest.mark.parametrize("picture", PICTURES)
+@pytest.mark.parametrize("in_subfigure", [False, True])
+def test_a_picture_is_drawn_into_the_given_axes_and_nowhere_else(toy, picture, in_subfigure, tmp_path):
+    figure = Figure((9, 4))
+    if in_subfigure:
+        FigureCanvasPdf(figure)
+    left, right = (figure.subfigures() if in_subfigure else figure).subplots(1, 2)
+    assert PICTURES[picture](toy, right) is figure
+    assert {text.get_text() for text in (*right.texts, *right.get_yticklabels())} >= {"she", "he", "woman", "man"}
+    assert not (left.has_data() or left.texts or figure.legends) and figure.axes == [left, right]
+    figure.savefig(tmp_path / "paper.pdf")
+    with pytest.raises(fastvec.OptionError, match="ax must be one matplotlib Axes"):
+        PICTURES[picture](toy, [left, right])
+
+
+def test_labels_keep_clear_of_the_legend_in_given_axes(toy):
+    axes = Figure((4, 3)).add_subplot()
+    plot.tsne(toy, {"first group": toy.words[:100], "second": toy.words[100:200]}, method="pca", ax=axes)
+    axes.figure.draw_without_rendering()
+    legend = axes.get_legend().get_window_extent()
+    assert axes.texts and not any(super(type(t), t).get_window_extent().overlaps(legend) for t in axes.texts)
 
 
 def test_a_notebook_can_draw_a_figure_without_pyplot(toy):
