@@ -13,7 +13,7 @@ import fastvec
 from fastvec._io import is_standard, open_file, printable
 from fastvec.cli._arguments import Encoding, Member, inside, load_vectors
 from fastvec.cli._lines import line_batches
-from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._output import JsonFlag, SaveHistory, SaveTable, show
 from fastvec.cli._paths import check_outputs
 from fastvec.cli._train import _check_outside, _Location, _numbers, _option
 from fastvec.errors import OptionError
@@ -65,6 +65,7 @@ def fit(
     progress: Annotated[bool | None, _option("Show progress. [at a terminal]")] = None,
     checkpoint: Annotated[Path | None, _option("Save the run here, and resume from it.")] = None,
     checkpoint_every: Annotated[float | None, _option("Seconds between checkpoints. [600]")] = None,
+    save_table: SaveHistory = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a classifier on labelled lines."""
@@ -74,19 +75,24 @@ def fit(
     options = {name: value for name, value in context.params.items() if value is not None and name in known}
     check_classifier_suffix(output, is_quantised=False)
     _check_outside(train, [checkpoint])
-    check_outputs({"text": train, "vectors": [initial]}, {"model": output, "checkpoint": checkpoint})
+    check_outputs(
+        {"text": train, "vectors": [initial]}, {"model": output, "checkpoint": checkpoint, "results": save_table}
+    )
     if subwords:
         options["subwords"] = _numbers("subwords", subwords)
     if initial:
         options["initial"] = load_vectors(initial, "initial", initial_format, initial_encoding, initial_member)
     model = fastvec.Classifier(**options).fit(train[0] if len(train) == 1 else list(map(_Location, train)))
     model.save(output)
+    if save_table:
+        model.history.save(save_table)
     seconds, labels, history = time.perf_counter() - started, model.classes_.tolist(), model.history
     show(
         as_json,
         {"output": str(output), "labels": labels, "seconds": seconds, "history": list(map(vars, history))},
         f"{printable(str(output))}: {len(labels):,} labels, final loss {history[-1].loss:.4f}, {seconds:.1f} s",
         output,
+        save_table,
     )
 
 
@@ -99,9 +105,11 @@ def test(
     encoding: Encoding = "utf-8",
     errors: Errors = "strict",
     member: Member = None,
+    save_table: SaveTable = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Print the precision and recall, for each label and in all."""
+    check_outputs({"model": model, "text": test}, {"results": save_table})
     found = _load(model, test).evaluate(
         inside(test, member), k, threshold, encoding=encoding, errors=errors, threads=threads
     )
@@ -109,7 +117,10 @@ def test(
     def figures(scores: Any) -> dict[str, Any]:
         return {name: getattr(scores, name) for name in ("count", "precision", "recall")}
 
-    show(as_json, figures(found) | {"labels": {str(name): figures(own) for name, own in found.labels.items()}}, found)
+    labels = {str(name): figures(own) for name, own in found.labels.items()}
+    show(as_json, figures(found) | {"labels": labels}, found, save_table)
+    if save_table:
+        found.save(save_table)
 
 
 def predict(

@@ -1,4 +1,4 @@
-"""`fastvec evaluate`."""
+"""`fastvec evaluate` and `fastvec shifts`."""
 
 import os
 from typing import Annotated
@@ -8,12 +8,14 @@ import typer
 import fastvec
 from fastvec._checks import check_int
 from fastvec._io import holds_member, is_archive
-from fastvec.cli._arguments import Encoding, Member, VectorsFile, renamed
-from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._arguments import Encoding, Format, Limit, Member, VectorsFile, load_vectors, renamed
+from fastvec.cli._output import JsonFlag, SaveTable, show
+from fastvec.cli._paths import check_outputs
 
 
 def register(app: typer.Typer) -> None:
     app.command()(evaluate)
+    app.command()(shifts)
 
 
 def evaluate(
@@ -30,12 +32,14 @@ def evaluate(
     member: Member = None,
     encoding: Encoding = "utf-8",
     set_encoding: Annotated[str, typer.Option(help="The encoding of your own sets.")] = "utf-8",
+    save_table: SaveTable = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score vectors on word similarity and analogies."""
-    from fastvec.evaluate import NAMED, Lookup, holds_vectors, read_set, score, side_by_side
+    from fastvec.evaluate import NAMED, Comparison, Lookup, holds_vectors, read_set, score
 
     check_int("top", top, 1)
+    check_outputs({"input": [vectors, *(others or ())]}, {"results": save_table})
     members = _members([vectors, *(others or ())], member)
     files, set_names = [vectors], list[str]()
     for argument in others or ():
@@ -48,8 +52,41 @@ def evaluate(
         columns.append([{"vectors": file, **score(lookup, items)} for items in sets])
         del lookup  # Only one matrix is in memory at a time.
     short = [os.path.basename(file) for file in files]
-    table = side_by_side(short if len(set(short)) == len(short) else files, columns)
-    show(as_json, [record for column in columns for record in column], table)
+    table = Comparison(short if len(set(short)) == len(short) else files, columns)
+    show(as_json, [record for column in columns for record in column], table, save_table)
+    if save_table:
+        table.save(save_table)
+
+
+def shifts(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A vector file or URL, in any format.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Those of another year, domain, seed or language.")],
+    top: Annotated[int, typer.Option(min=1, help="Measure only the first so many shared words.")] = 10_000,
+    topn: Annotated[int, typer.Option("--topn", "-n", min=1, help="How many to print; --save-table has all.")] = 20,
+    pairs: Annotated[
+        str | None, typer.Option(metavar="FILE", help="For two languages: a word of OLD and one of NEW on each line.")
+    ] = None,
+    limit: Limit = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    member: Member = None,
+    new_format: Annotated[str | None, typer.Option(help="As --format, for NEW.")] = None,
+    new_encoding: Annotated[str, typer.Option(help="As --encoding, for NEW.")] = "utf-8",
+    new_member: Annotated[str | None, typer.Option(help="As --member, for NEW.")] = None,
+    pairs_encoding: Annotated[str, typer.Option(help="As --encoding, for --pairs.")] = "utf-8",
+    save_table: SaveTable = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Align two spaces, and print the words that moved most."""
+    check_outputs({"vectors": [old, new], "pairs": pairs}, {"results": save_table})
+    before = fastvec.load(old, format=format, limit=limit, encoding=encoding, member=member)
+    after = load_vectors(new, "new", new_format, new_encoding, new_member, limit)
+    with renamed(encoding="pairs_encoding"):
+        found = fastvec.evaluate.shifts(before, after, top, pairs=pairs, encoding=pairs_encoding)
+    largest = fastvec.evaluate.Shifts(found[:topn])
+    show(as_json, [shift._asdict() for shift in largest], largest, save_table)
+    if save_table:
+        found.save(save_table)
 
 
 def _members(paths: list[str], member: str | None) -> dict[str, str]:

@@ -9,6 +9,8 @@ import typer
 from fastvec._io import StrPath, is_standard
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+SaveTable = Annotated[str | None, typer.Option(metavar="FILE", help="Also save the results, as .csv or .md.")]
+SaveHistory = Annotated[str | None, typer.Option(metavar="FILE", help="Also save the epochs, as .csv or .md.")]
 
 
 def show(as_json: bool, data: object, text: object, *saved: StrPath | None) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastvec._io import StrPath, check_writable, is_archive, is_standard, local_path, open_files
+from fastvec._io import StrPath, check_writable, is_archive, is_standard, local_path, open_files, table_format
 from fastvec.errors import OptionError
 from fastvec.formats import FOLDERS, Contents, detect_format, format_for, write
 
@@ -20,7 +20,7 @@ Files = Mapping[str, StrPath | Sequence[StrPath | None] | None]
 def check_outputs(reads: Files, writes: Files, format: str | None = None) -> None:
     """Refuse an output that cannot be written, is named twice, or would replace an input of another kind.
 
-    `format` is that of the "vectors" that are written, since some formats are folders.
+    `format` is that of the "vectors" that are written, since some formats are folders. "results" are a table.
     """
     taken: set[Path] = set()
     for kind, output in _each(writes):
@@ -31,6 +31,8 @@ def check_outputs(reads: Files, writes: Files, format: str | None = None) -> Non
         for held, source in _each(reads):
             if not is_standard(output) and _reads(source, target) and (held != kind or _holds_more(source, target)):
                 raise OptionError(f"{output} is also an input, and would be overwritten; choose another path")
+        if kind == "results":
+            table_format(output)
         check_writable(output, folder=kind == "vectors" and format in FOLDERS)
 
 

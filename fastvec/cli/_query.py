@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 import fastvec
-from fastvec._io import format_table, printable
+from fastvec._io import Number, Table, format_table, printable
 from fastvec.cli._arguments import Encoding, Format, Limit, Member, VectorsFile
-from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._output import JsonFlag, SaveTable, show
+from fastvec.cli._paths import check_outputs
 from fastvec.errors import OptionError, UnknownWordError
 
 TopN = Annotated[int, typer.Option("--topn", "-n", min=1, help="How many answers.")]
@@ -33,9 +34,11 @@ def similar(
     format: Format = None,
     encoding: Encoding = "utf-8",
     member: Member = None,
+    save_table: SaveTable = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Print the nearest neighbours of each word, by cosine."""
+    check_outputs({"vectors": vectors}, {"results": save_table})
     loaded = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member)
     found, unknown = {}, []
     for word in dict.fromkeys(words):
@@ -48,7 +51,10 @@ def similar(
     else:
         text = "\n\n".join(f"{printable(word)}\n{_table(answers, '  ')}" for word, answers in found.items())
     if found:
-        show(as_json, {word: _records(answers) for word, answers in found.items()}, text)
+        show(as_json, {word: _records(answers) for word, answers in found.items()}, text, save_table)
+        if save_table:
+            rows = [(query, word, Number(score, ".4f")) for query, own in found.items() for word, score in own]
+            Table([("query", "word", "score"), *rows], left=2).save(save_table)
     if unknown:
         raise OptionError("; ".join(unknown))
 
@@ -66,12 +72,16 @@ def analogy(
     format: Format = None,
     encoding: Encoding = "utf-8",
     member: Member = None,
+    save_table: SaveTable = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Answer "A is to B as C is to ?"."""
+    check_outputs({"vectors": vectors}, {"results": save_table})
     loaded = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member)
     answers = loaded.analogy(a, b, c, topn, method=method, allow_inputs=allow_inputs, among=among)
-    show(as_json, _records(answers), _table(answers))
+    show(as_json, _records(answers), _table(answers), save_table)
+    if save_table:
+        Table([("word", "score"), *((word, Number(score, ".4f")) for word, score in answers)]).save(save_table)
 
 
 def register(app: typer.Typer) -> None:

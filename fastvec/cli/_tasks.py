@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import fastvec
-from fastvec._io import as_csv, format_table, open_file, read_text, write_file
+from fastvec._io import Number, Table, as_csv, format_table, open_file, read_text, write_file
 from fastvec.cli._arguments import (
     Encoding,
     Format,
@@ -40,6 +40,9 @@ Compare = Annotated[
         "--compare",
         help="Score random, frozen and fine-tuned vectors side by side, on --test or else on every fifth example.",
     ),
+]
+SaveScores = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Also save the scores of --compare or else --test, as .csv or .md.")
 ]
 Finetune = Annotated[bool, typer.Option("--finetune", help="Train the vectors too.")]
 Epochs = Annotated[int | None, typer.Option(help="The most passes over the data.")]
@@ -82,10 +85,12 @@ def sentiment_fit(
     vectors_member: VectorsMember = None,
     test_member: TestMember = None,
     progress: Progress = None,
+    save_table: SaveScores = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a classifier on a table of labelled texts."""
-    check_outputs({"vectors": vectors, "table": [table, test]}, {"model": output})
+    check_outputs({"vectors": vectors, "table": [table, test]}, {"model": output, "results": save_table})
+    _check_scored(save_table, test, compare)
     training = fastvec.tasks.read_table(
         inside(table, member), text_column, label_column, format=format, encoding=encoding
     )
@@ -99,13 +104,16 @@ def sentiment_fit(
     loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
     options = given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
     model = fastvec.tasks.SentimentClassifier(loaded, encoder, **options)
-    model, training, testing, data, lines = _fit(model, training, testing, compare, output)
+    model, training, testing, comparison, data, lines = _fit(model, training, testing, compare, output)
     data["classes"] = {str(label): count for label, count in sorted(Counter(training[1]).items())}
     lines.insert(1, format_table([("label", "texts"), *data["classes"].items()]))
     if testing:
         data["accuracy"] = model.score(*testing)
         lines.append(f"accuracy {data['accuracy']:.3f} on {len(testing[0]):,} test texts")
-    show(as_json, data, "\n".join(lines), output)
+        scores = Table([("accuracy", "texts"), (Number(data["accuracy"], ".3f"), len(testing[0]))], left=0)
+    show(as_json, data, "\n".join(lines), output, save_table)
+    if save_table:
+        (comparison or scores).save(save_table)
 
 
 def sentiment_predict(
@@ -151,10 +159,12 @@ def entities_fit(
     vectors_member: VectorsMember = None,
     test_member: TestMember = None,
     progress: Progress = None,
+    save_table: SaveScores = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a tagger on a CoNLL file."""
-    check_outputs({"vectors": vectors, "text": [conll, test]}, {"model": output})
+    check_outputs({"vectors": vectors, "text": [conll, test]}, {"model": output, "results": save_table})
+    _check_scored(save_table, test, compare)
     reading = given(tag_column=tag_column, token_column=token_column, encoding=encoding)
     training = fastvec.tasks.read_conll(inside(conll, member), **reading)
     with renamed(member="test_member"):
@@ -162,12 +172,14 @@ def entities_fit(
     loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
     options = given(finetune=finetune, epochs=epochs, seed=seed, device=device, progress=progress)
     model = fastvec.tasks.EntityTagger(loaded, **options)
-    model, _, testing, data, lines = _fit(model, training, testing, compare, output)
+    model, _, testing, comparison, data, lines = _fit(model, training, testing, compare, output)
     if testing:
-        report = model.evaluate(*testing)
-        data |= asdict(report)
-        lines.append(str(report))
-    show(as_json, data, "\n".join(lines), output)
+        scores = model.evaluate(*testing)
+        data |= asdict(scores)
+        lines.append(str(scores))
+    show(as_json, data, "\n".join(lines), output, save_table)
+    if save_table:
+        (comparison or scores).save(save_table)
 
 
 def entities_predict(
@@ -200,12 +212,17 @@ def _one_source(file: str | None, texts: list[str] | None) -> str:
     return file or ""
 
 
+def _check_scored(save_table: str | None, test: str | None, compare: bool) -> None:
+    if save_table and not (test or compare):
+        raise OptionError("--save-table saves scores, so it needs --test or --compare")
+
+
 def _fit(
     model: Any, training: Any, testing: Any, compare: bool, output: Path
-) -> tuple[Any, Any, Any, dict[str, Any], list[str]]:
-    """Train and save. Returns the model, the data it was trained and is to be tested on, and a report in two forms."""
+) -> tuple[Any, Any, Any, Any, dict[str, Any], list[str]]:
+    """Train and save. Returns the model, its training and test data, any comparison, and a report in two forms."""
     data: dict[str, Any] = {}
-    lines = []
+    lines, report = [], None
     if compare:
         if not testing:
             if len(training[0]) < 5:
@@ -222,7 +239,7 @@ def _fit(
     count, unknown = len(training[0]), model.unknown_share(training[0])
     data |= {"model": str(output), "examples": count, "unknown_share": unknown}
     summary = f"saved {output}: {count:,} examples, with {unknown:.1%} of their words unknown"
-    return model, training, testing, data, [summary, *lines]
+    return model, training, testing, report, data, [summary, *lines]
 
 
 def _write_rows(header: tuple[str, ...], rows: list[Any], output: Path | None, as_json: bool) -> None:

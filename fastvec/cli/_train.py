@@ -14,7 +14,7 @@ from fastvec._io import format_table, local_path, printable
 from fastvec._kernels import isa
 from fastvec._parallel import SOLO, MpiTeam
 from fastvec.cli._arguments import load_vectors
-from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._output import JsonFlag, SaveHistory, show
 from fastvec.cli._paths import Files, check_outputs, check_words, input_path, is_read_with, output_format
 from fastvec.errors import FastvecError, FileError, FormatError, OptionError
 from fastvec.formats import FOLDERS
@@ -91,13 +91,14 @@ def train(
     save_model: Annotated[Path | None, _option("Also save the whole model, for --update.")] = None,
     update: Annotated[str | None, _option("Go on training this saved model.")] = None,
     format: Annotated[str | None, _option("The format of the vectors, if the suffix does not tell.")] = None,
+    save_table: SaveHistory = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train word vectors on text."""
     from fastvec.models import create_model, load_model
 
     own: tuple[str, ...] = ("corpus", "output", "model", "save_model", "update", "format", "as_json")
-    own += ("initial_format", "initial_encoding", "initial_member")
+    own += ("initial_format", "initial_encoding", "initial_member", "save_table")
     options = {name: value for name, value in context.params.items() if value is not None and name not in own}
     team, started = MpiTeam() if distributed else SOLO, time.perf_counter()
     with team.failing_together():
@@ -111,7 +112,8 @@ def train(
         )
         if team.rank == 0:
             reads: Files = {"text": corpus, "vectors": [initial], "model": [update]}
-            check_outputs(reads, {"vectors": output, "model": save_model, "checkpoint": checkpoint})
+            writes: Files = {"vectors": output, "model": save_model, "checkpoint": checkpoint, "results": save_table}
+            check_outputs(reads, writes)
         if initial:
             options["initial"] = load_vectors(initial, "initial", initial_format, initial_encoding, initial_member)
         trained = load_model(update) if update else create_model(model or "skipgram", **options)
@@ -122,7 +124,7 @@ def train(
         if team.rank > 0:
             return
         vectors = trained.vectors
-        _save_each(trained, output, format, save_model)
+        _save_each(trained, output, format, save_model, save_table)
     seconds = time.perf_counter() - started
     history = [vars(epoch) | {"words_per_second": epoch.words_per_second} for epoch in trained.history]
     show(
@@ -132,14 +134,17 @@ def train(
         f"final loss {trained.history[-1].loss:.4f}, {seconds:.1f} s",
         output,
         save_model,
+        save_table,
     )
 
 
-def _save_each(model: Any, output: Path, format: str, model_path: Path | None) -> None:
-    """One failure does not cancel the other save. The vectors are smaller, so they have the first try at the disk."""
+def _save_each(model: Any, output: Path, format: str, model_path: Path | None, table_path: str | None) -> None:
+    """One failure does not cancel the other saves. The vectors are smaller than the model, so they go first."""
     saves = [(output, lambda: _save_vectors(model.vectors, output, format))]
     if model_path:
         saves.append((model_path, lambda: model.save(model_path)))
+    if table_path:
+        saves.append((Path(table_path), lambda: model.history.save(table_path)))
     failures, saved = [], []
     for path, save in saves:
         try:

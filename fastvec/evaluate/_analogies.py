@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._io import StrPath, format_table
+from fastvec._io import Number, StrPath, Table, Tabular
 from fastvec.errors import OptionError
 from fastvec.evaluate._lookup import TOP, Lookup
 from fastvec.evaluate._sets import Questions, read_questions
@@ -15,7 +15,7 @@ _QUESTIONS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
-class AnalogyResult:
+class AnalogyResult(Tabular):
     """`correct` answers to the `found` questions, of `total`, whose four words are known.
 
     `sections` holds the same for each section, by name.
@@ -32,18 +32,18 @@ class AnalogyResult:
         """The share of the found questions answered correctly; 0 for a section in which none was found."""
         return self.correct / max(self.found, 1)
 
-    def __str__(self) -> str:
+    def _table(self) -> Table:
         rows = [
             [
                 part.name,
-                f"{part.accuracy:.4f}" if part.found else "-",
+                Number(part.accuracy if part.found else None, ".4f"),
                 part.correct,
                 part.found,
                 part.total - part.found,
             ]
             for part in (*self.sections.values(), self)
         ]
-        return format_table([["section", "accuracy", "correct", "found", "skipped"], *rows])
+        return Table([["section", "accuracy", "correct", "found", "skipped"], *rows])
 
 
 def analogies(

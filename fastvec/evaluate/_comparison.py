@@ -1,10 +1,11 @@
 """Several vector files on several sets, side by side."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from fastvec._io import format_table
+from fastvec._io import Number, Table, Tabular, format_table
 from fastvec.errors import MissingFileError
 from fastvec.evaluate._analogies import AnalogyResult, answer
 from fastvec.evaluate._lookup import Lookup
@@ -43,18 +44,33 @@ def _tally(result: AnalogyResult) -> Record:
     return {"accuracy": accuracy, "correct": result.correct, "found": result.found, "total": result.total}
 
 
-def side_by_side(names: Sequence[str], columns: Sequence[Sequence[Record]]) -> str:
-    """A table with a row for each set and section, and for each of the named vectors its score and coverage."""
+@dataclass(frozen=True)
+class Comparison(Tabular):
+    """A row for each set and section, and for each of the named vectors its score and coverage."""
 
-    def row(title: str, measure: str, records: Sequence[Record]) -> list[str]:
-        cells = [title, measure]
-        for record in records:
-            cells += ["-" if record[measure] is None else f"{record[measure]:.4f}", "{found}/{total}".format(**record)]
-        return cells
+    names: Sequence[str]
+    columns: Sequence[Sequence[Record]]
 
-    rows = [["set", "measure", *(cell for name in names for cell in (name, "found"))]]
-    for records in zip(*columns, strict=True):
-        rows.append(row(records[0]["set"], "spearman" if "spearman" in records[0] else "accuracy", records))
-        for section in records[0].get("sections", ()):
-            rows.append(row(f"  {section}", "accuracy", [record["sections"][section] for record in records]))
-    return format_table(rows, left=2)
+    def _rows(self) -> Iterator[tuple[str, str, str, Sequence[Record]]]:
+        """The set, the section, the measure and the records of each row."""
+        for records in zip(*self.columns, strict=True):
+            name = records[0]["set"]
+            yield name, "", "spearman" if "spearman" in records[0] else "accuracy", records
+            for section in records[0].get("sections", ()):
+                yield name, section, "accuracy", [record["sections"][section] for record in records]
+
+    def _table(self) -> Table:
+        """Coverage has columns of its own, since a spreadsheet reads 2/3 as a date."""
+        titles = (cell for name in self.names for cell in (name, f"{name} found"))
+        rows: list[list[object]] = [["set", "section", "measure", *titles, "total"]]
+        for name, section, measure, records in self._rows():
+            cells = (cell for record in records for cell in (Number(record[measure], ".4f"), record["found"]))
+            rows.append([name, section, measure, *cells, records[0]["total"]])
+        return Table(rows, left=3)
+
+    def __str__(self) -> str:
+        rows: list[list[object]] = [["set", "measure", *(cell for name in self.names for cell in (name, "found"))]]
+        for name, section, measure, records in self._rows():
+            cells = (cell for r in records for cell in (Number(r[measure], ".4f"), f"{r['found']}/{r['total']}"))
+            rows.append([f"  {section}" if section else name, measure, *cells])
+        return format_table(rows, left=2)

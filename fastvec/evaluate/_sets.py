@@ -1,4 +1,4 @@
-"""Reading evaluation sets: rated word pairs, and analogy questions."""
+"""Reading evaluation sets: rated word pairs, analogy questions, and translations."""
 
 import csv
 import math
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastvec import datasets
-from fastvec._io import StrPath, open_file, parse_location, read_text
+from fastvec._io import OpenFile, StrPath, open_file, parse_location, read_text
 from fastvec.errors import FormatError, MissingFileError, OptionError
 
 NAMED = ("wordsim353", "simlex999", "google")
@@ -58,23 +58,38 @@ def read_set(source: StrPath, encoding: str = "utf-8", member: str | None = None
     return _parse_pairs(name, where, lines)
 
 
+def read_translations(source: StrPath, encoding: str = "utf-8") -> list[list[str]]:
+    with open_file(source) as file:
+        rows = _split(file.name, _numbered_lines(file, encoding), 2)
+    for number, cells in rows:
+        if len(cells) != 2 or not all(cells):
+            raise FormatError(f"{file.name}, line {number}: expected a word and its translation, found {_shown(cells)}")
+    return [cells for _, cells in rows]
+
+
 def _read_lines(source: StrPath, encoding: str, member: str | None = None) -> tuple[str, str, list[tuple[int, str]]]:
-    """The set's short name, its file's name, and its numbered lines without blanks and comments."""
+    """The set's short name, its file's name, and its lines."""
     named = isinstance(source, str) and source in NAMED
     if not isinstance(source, str | os.PathLike):
         raise OptionError(f"a set is one of {', '.join(NAMED)}, or a path, not {type(source).__name__}")
     try:
         with open_file(datasets.path(str(source)) if named else source, member) as file:
-            text = read_text(file, "utf-8" if named else encoding, limit=MAX_SET_BYTES).lstrip("\ufeff")
+            lines = _numbered_lines(file, "utf-8" if named else encoding)
     except MissingFileError as cause:
         raise MissingFileError(f"{source} is neither a file nor a named set ({', '.join(NAMED)})") from cause
+    name = str(source) if named else Path(member or parse_location(source)[0]).name
+    return name, file.name, lines
+
+
+def _numbered_lines(file: OpenFile, encoding: str) -> list[tuple[int, str]]:
+    """Without blanks and comments."""
+    text = read_text(file, encoding, limit=MAX_SET_BYTES).lstrip("\ufeff")
     # Spreadsheets write empty rows as bare separators, quote comments, and may announce their separator.
     ignored = re.compile(r"""[ \t,;"\x1a]*$|[ \t]*"?#|sep=.$""")
     lines = [(i, line) for i, line in enumerate(text.split("\n"), 1) if not ignored.match(line)]
     if not lines:
         raise FormatError(f"{file.name} is empty, apart from any comments")
-    name = str(source) if named else Path(member or parse_location(source)[0]).name
-    return name, file.name, lines
+    return lines
 
 
 def _split(where: str, lines: list[tuple[int, str]], columns: int) -> list[Row]:

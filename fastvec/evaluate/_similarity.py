@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._io import StrPath, format_table
+from fastvec._io import Number, StrPath, Table, Tabular
 from fastvec.errors import OptionError
 from fastvec.evaluate._lookup import TOP, Lookup
 from fastvec.evaluate._sets import Pairs, read_pairs
@@ -13,7 +13,7 @@ from fastvec.vectors import Vectors
 
 
 @dataclass(frozen=True)
-class SimilarityResult:
+class SimilarityResult(Tabular):
     """Correlations over the `found` pairs, of `total`, whose words are both known."""
 
     name: str
@@ -22,9 +22,15 @@ class SimilarityResult:
     found: int
     total: int
 
-    def __str__(self) -> str:
-        row = [self.name, f"{self.spearman:.4f}", f"{self.pearson:.4f}", self.found, self.total - self.found]
-        return format_table([["set", "spearman", "pearson", "found", "skipped"], row])
+    def _table(self) -> Table:
+        row = [
+            self.name,
+            Number(self.spearman, ".4f"),
+            Number(self.pearson, ".4f"),
+            self.found,
+            self.total - self.found,
+        ]
+        return Table([["set", "spearman", "pearson", "found", "skipped"], row])
 
 
 def similarity(

@@ -15,6 +15,7 @@ from fastvec.corpus import Corpus
 from fastvec.errors import CorpusError, OptionError
 from fastvec.formats import Extras
 from fastvec.tasks._contexts import Stream, open_stream
+from fastvec.tasks._history import Epoch
 from fastvec.tasks._inputs import Text, as_tokens
 from fastvec.tasks._lexicon import Ids, Lexicon
 from fastvec.tasks._model import Fitted, TaskModel
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from fastvec.tasks._networks import Network
-    from fastvec.tasks._training import Epoch, Learner
+    from fastvec.tasks._training import Learner
 
 _DEFAULT_DIM = 64
 _DRAWS = 256  # Classes sampled for each batch. A vocabulary no larger gets the whole softmax.

@@ -11,13 +11,14 @@ from fastvec._checks import Configured, check_names, require
 from fastvec._io import Arrays, StrPath, open_store, pack_words, save_store, unpack_words
 from fastvec.errors import CorpusError, TrainingError
 from fastvec.formats import Contents, pack_contents, unpack_contents
+from fastvec.tasks._history import Epoch, History
 from fastvec.tasks._lexicon import Lexicon, Table
 from fastvec.tasks._options import TaskOptions
 from fastvec.vectors import Vectors, check_vectors
 
 if TYPE_CHECKING:
     from fastvec.tasks._networks import Network
-    from fastvec.tasks._training import Epoch, Learner
+    from fastvec.tasks._training import Learner
 
 Options = TypeVar("Options", bound=TaskOptions)
 
@@ -72,7 +73,7 @@ class TaskModel(Configured, Generic[Options]):
         return self._state
 
     def _finish(self, state: Fitted | None, history: list[Epoch]) -> None:
-        self._state, self.history = state, history
+        self._state, self.history = state, History(history)
         self._network: Network | None = None
         self._vectors = None
 

@@ -14,6 +14,7 @@ from fastvec._io import Arrays
 from fastvec.errors import CorpusError
 from fastvec.tasks._average import fit_softmax, label_weights, mean_vectors
 from fastvec.tasks._batches import by_length, hold_out, mean_loss, training_batch_size
+from fastvec.tasks._history import Epoch
 from fastvec.tasks._inputs import Text, as_labels, as_texts, number_classes
 from fastvec.tasks._lexicon import Floats, Ids, Table
 from fastvec.tasks._model import Fitted, TaskModel
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from fastvec.tasks._networks import Network
-    from fastvec.tasks._training import Epoch, Learner
+    from fastvec.tasks._training import Learner
 
 
 class SentimentClassifier(TaskModel[SentimentOptions]):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fastvec._io import format_table
+from fastvec._io import Number, Table, Tabular
 from fastvec.errors import CorpusError
 from fastvec.tasks._inputs import as_sentences
 
@@ -73,15 +73,15 @@ class SpanScore:
 
 
 @dataclass(frozen=True)
-class SpanReport(SpanScore):
+class SpanReport(Tabular, SpanScore):
     """The micro-average over all spans, and in `types` the score of each type."""
 
     types: dict[str, SpanScore]
 
-    def __str__(self) -> str:
+    def _table(self) -> Table:
         scores = [*self.types.items(), ("all", self)]
-        rows = [(name, f"{s.precision:.3f}", f"{s.recall:.3f}", f"{s.f1:.3f}", s.support) for name, s in scores]
-        return format_table([("type", "precision", "recall", "F1", "spans"), *rows])
+        rows = [(name, *(Number(x, ".3f") for x in (s.precision, s.recall, s.f1)), s.support) for name, s in scores]
+        return Table([("type", "precision", "recall", "F1", "spans"), *rows])
 
 
 def _ratios(right: int, predicted: int, true: int) -> tuple[float, float, float, int]:

@@ -4,7 +4,6 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 
 from fastvec._io import Arrays, progress_bar
 from fastvec.errors import OptionError, TrainingError
+from fastvec.tasks._history import Epoch  # Released pickles look for it here.
 from fastvec.tasks._layers import drawing_from
 from fastvec.tasks._lexicon import Floats, Ids
 from fastvec.tasks._networks import Network, pad
@@ -21,14 +21,6 @@ from fastvec.tasks._options import TaskOptions
 
 _VECTOR_RATE = 1.5  # Times the learning rate. At 7, sentiment overfitted in two epochs and lost two points.
 _RANDOM_SCALE = 0.1  # Random rows start small, or words met once or twice would stay noise.
-
-
-@dataclass(frozen=True)
-class Epoch:
-    """The mean training loss, and the loss on the validation split if there is one."""
-
-    loss: float
-    validation_loss: float | None
 
 
 def find_device(name: str) -> torch.device:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from fastvec._io import format_table
+from fastvec._io import Number, Table, Tabular
 from fastvec.errors import OptionError
 from fastvec.tasks._entities import EntityTagger
 from fastvec.tasks._language import LanguageModel
@@ -20,7 +20,7 @@ _STARTS = {
 
 
 @dataclass(frozen=True)
-class TransferReport:
+class TransferReport(Tabular):
     """Scores on the test data, and the share of its tokens that the vectors lack. `models` has the three by name."""
 
     metric: str
@@ -30,10 +30,10 @@ class TransferReport:
     unknown_share: float
     models: dict[str, Any]
 
-    def __str__(self) -> str:
-        scores = (f"{score:.3f}" for score in (self.random, self.frozen, self.finetuned))
+    def _table(self) -> Table:
+        scores = (Number(score, ".3f") for score in (self.random, self.frozen, self.finetuned))
         header = ("", "random", "frozen", "fine-tuned", "unknown words")
-        return format_table([header, (self.metric, *scores, f"{self.unknown_share:.1%}")])
+        return Table([header, (self.metric, *scores, Number(self.unknown_share, ".1%"))])
 
 
 def compare(model: Model, train: Any, test: Any) -> TransferReport:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from fastvec._io import format_table
+from fastvec._io import Number, Table, Tabular
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,15 @@ class Epoch:
         return self.words / max(self.seconds, 1e-9)
 
 
-class History(list[Epoch]):
-    """A list of epochs that prints as a table."""
+class History(Tabular, list[Epoch]):
+    """A list of epochs that prints and saves as a table."""
 
-    def __str__(self) -> str:
+    def _table(self) -> Table:
         rows = [
-            (number, f"{epoch.loss:.4f}", f"{epoch.seconds:.2f}", f"{epoch.words_per_second:,.0f}")
+            (number, Number(epoch.loss, ".4f"), Number(epoch.seconds, ".2f"), Number(epoch.words_per_second, ",.0f"))
             for number, epoch in enumerate(self, 1)
         ]
-        return format_table([("epoch", "loss", "seconds", "words/s"), *rows], left=0)
+        return Table([("epoch", "loss", "seconds", "words/s"), *rows], left=0)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastvec._io import format_table
+from fastvec._io import Number, Table, Tabular
 from fastvec._kernels.classify import Predictor
 from fastvec._text import Tokenizer, text_batches
 from fastvec.corpus import as_lines, label_pattern
@@ -39,7 +39,7 @@ class LabelScores:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Tabular):
     """Over `count` lines: the share of predicted labels that are right, and of right ones that are predicted."""
 
     count: int
@@ -47,10 +47,13 @@ class Evaluation:
     recall: float
     labels: dict[Any, LabelScores]
 
-    def __str__(self) -> str:
+    def _table(self) -> Table:
         shown: list[tuple[Any, Any]] = [(name, own) for name, own in self.labels.items() if own.count or own.predicted]
-        rows = [(name, f"{s.count:,}", f"{s.precision:.3f}", f"{s.recall:.3f}") for name, s in [*shown, ("all", self)]]
-        return format_table([("label", "lines", "precision", "recall"), *rows])
+        rows = [
+            (name, Number(s.count, ","), Number(s.precision, ".3f"), Number(s.recall, ".3f"))
+            for name, s in [*shown, ("all", self)]
+        ]
+        return Table([("label", "lines", "precision", "recall"), *rows])
 
 
 def evaluate_lines(
