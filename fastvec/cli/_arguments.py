@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
@@ -20,6 +21,35 @@ Format = Annotated[str | None, typer.Option(help="The format of the vectors that
 VectorsEncoding = Annotated[str, typer.Option(help="The encoding of the vectors that are read.")]
 VectorsMember = Annotated[str | None, typer.Option(help="The file of vectors to read inside an archive.")]
 Seed = Annotated[int, typer.Option(help="The seed of all random choices.")]
+
+
+def option(text: str, *names: str) -> Any:
+    """A flag whose default is the model's, which `text` states."""
+    return typer.Option(*names, help=text, show_default=False)
+
+
+def numbers(name: str, text: str) -> int | tuple[int, ...]:
+    try:
+        found = tuple(int(number) for number in text.strip("()").split(","))
+    except ValueError:
+        raise OptionError(f"--{name} takes whole numbers with a comma between them, not {text!r}") from None
+    return found[0] if len(found) == 1 else found
+
+
+@dataclass
+class _Location:
+    """Marks a path or URL as no line of text. `Path` would spoil a URL's slashes."""
+
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.name
+
+    __str__ = __fspath__
+
+
+def as_corpus(sources: list[str]) -> Any:
+    return sources[0] if len(sources) == 1 else list(map(_Location, sources))
 
 
 def given(**options: Any) -> dict[str, Any]:

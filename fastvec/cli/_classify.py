@@ -10,18 +10,16 @@ from typing import Annotated, Any
 import typer
 
 import fastvec
-from fastvec._io import is_standard, open_file, printable
-from fastvec.cli._arguments import Encoding, Member, inside, load_vectors
+from fastvec._io import open_file, printable
+from fastvec.cli._arguments import Encoding, Member, as_corpus, inside, load_vectors, numbers, option
 from fastvec.cli._lines import line_batches
-from fastvec.cli._output import JsonFlag, SaveHistory, SaveTable, show
-from fastvec.cli._paths import check_outputs
-from fastvec.cli._train import _check_outside, _Location, _numbers, _option
-from fastvec.errors import OptionError
+from fastvec.cli._output import JsonFlag, SaveHistory, SaveTable, epoch_records, show
+from fastvec.cli._paths import check_outputs, check_outside
 
 Model = Annotated[str, typer.Argument(help="A classifier's file, ours or fastText's; or lid.176.ftz or lid.176.bin.")]
 Best = Annotated[int, typer.Option("-k", help="The most labels for a text; -1 for all.")]
 Threshold = Annotated[float, typer.Option(help="The least probability of a label that is given.")]
-Threads = Annotated[int | None, _option("[the CPUs this process may use]")]
+Threads = Annotated[int | None, option("[the CPUs this process may use]")]
 Errors = Annotated[str, typer.Option(help="For undecodable bytes: strict, replace or ignore.")]
 
 _ANSWERS_AT_ONCE = 1 << 15
@@ -37,34 +35,34 @@ def register(app: typer.Typer) -> None:
 def fit(
     context: typer.Context,
     train: Annotated[list[str], typer.Argument(help="Files or folders of __label__ lines, or - for standard input.")],
-    output: Annotated[Path, _option("Where the model goes; .bin is fastText's format.", "--output", "-o")],
-    dim: Annotated[int | None, _option("Dimensions. [100]")] = None,
-    epochs: Annotated[int | None, _option("Passes over the text. [5]")] = None,
-    learning_rate: Annotated[float | None, _option("[0.1]")] = None,
-    word_ngrams: Annotated[int | None, _option("The longest run of words that is a feature. [1]")] = None,
-    subwords: Annotated[str | None, _option("Character n-grams of lengths MIN,MAX, such as 2,4.")] = None,
-    buckets: Annotated[int | None, _option("Hash buckets for n-grams. [2000000]")] = None,
-    loss: Annotated[str | None, _option("softmax (default), hierarchical, multilabel or negative.")] = None,
-    negative: Annotated[int | None, _option("With --loss negative, wrong labels drawn for an example. [5]")] = None,
-    min_count: Annotated[int | None, _option("Rarer words get no vector. [1]")] = None,
-    max_vocab: Annotated[int | None, _option("Only so many of the most frequent words get one.")] = None,
-    min_label_count: Annotated[int | None, _option("Rarer labels are dropped. [1]")] = None,
-    label_prefix: Annotated[str | None, _option("[__label__]")] = None,
-    tokenizer: Annotated[str | None, _option("whitespace (default), or words: lower case, no punctuation.")] = None,
+    output: Annotated[Path, option("Where the model goes; .bin is fastText's format.", "--output", "-o")],
+    dim: Annotated[int | None, option("Dimensions. [100]")] = None,
+    epochs: Annotated[int | None, option("Passes over the text. [5]")] = None,
+    learning_rate: Annotated[float | None, option("[0.1]")] = None,
+    word_ngrams: Annotated[int | None, option("The longest run of words that is a feature. [1]")] = None,
+    subwords: Annotated[str | None, option("Character n-grams of lengths MIN,MAX, such as 2,4.")] = None,
+    buckets: Annotated[int | None, option("Hash buckets for n-grams. [2000000]")] = None,
+    loss: Annotated[str | None, option("softmax (default), hierarchical, multilabel or negative.")] = None,
+    negative: Annotated[int | None, option("With --loss negative, wrong labels drawn for an example. [5]")] = None,
+    min_count: Annotated[int | None, option("Rarer words get no vector. [1]")] = None,
+    max_vocab: Annotated[int | None, option("Only so many of the most frequent words get one.")] = None,
+    min_label_count: Annotated[int | None, option("Rarer labels are dropped. [1]")] = None,
+    label_prefix: Annotated[str | None, option("[__label__]")] = None,
+    tokenizer: Annotated[str | None, option("whitespace (default), or words: lower case, no punctuation.")] = None,
     encoding: Encoding = "utf-8",
     errors: Errors = "strict",
-    initial: Annotated[str | None, _option("Vectors to start from.")] = None,
-    initial_format: Annotated[str | None, _option("Their format, if the content does not tell.")] = None,
-    initial_encoding: Annotated[str, _option("Their encoding. [utf-8]")] = "utf-8",
-    initial_member: Annotated[str | None, _option("Their file, inside an archive.")] = None,
-    freeze: Annotated[bool | None, _option("Keep those vectors as they are.", "--freeze")] = None,
-    seed: Annotated[int | None, _option("[0]")] = None,
+    initial: Annotated[str | None, option("Vectors to start from.")] = None,
+    initial_format: Annotated[str | None, option("Their format, if the content does not tell.")] = None,
+    initial_encoding: Annotated[str, option("Their encoding. [utf-8]")] = "utf-8",
+    initial_member: Annotated[str | None, option("Their file, inside an archive.")] = None,
+    freeze: Annotated[bool | None, option("Keep those vectors as they are.", "--freeze")] = None,
+    seed: Annotated[int | None, option("[0]")] = None,
     threads: Threads = None,
-    memory: Annotated[str | None, _option("The limit for counting words. [2GB]")] = None,
-    temp_dir: Annotated[Path | None, _option("Where the text's ids go. [the system's]")] = None,
-    progress: Annotated[bool | None, _option("Show progress. [at a terminal]")] = None,
-    checkpoint: Annotated[Path | None, _option("Save the run here, and resume from it.")] = None,
-    checkpoint_every: Annotated[float | None, _option("Seconds between checkpoints. [600]")] = None,
+    memory: Annotated[str | None, option("The limit for counting words. [2GB]")] = None,
+    temp_dir: Annotated[Path | None, option("Where the text's ids go. [the system's]")] = None,
+    progress: Annotated[bool | None, option("Show progress. [at a terminal]")] = None,
+    checkpoint: Annotated[Path | None, option("Save the run here, and resume from it.")] = None,
+    checkpoint_every: Annotated[float | None, option("Seconds between checkpoints. [600]")] = None,
     save_table: SaveHistory = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -74,22 +72,22 @@ def fit(
     started, known = time.perf_counter(), fastvec.Classifier().options
     options = {name: value for name, value in context.params.items() if value is not None and name in known}
     check_classifier_suffix(output, is_quantised=False)
-    _check_outside(train, [checkpoint])
+    check_outside(train, [checkpoint])
     check_outputs(
         {"text": train, "vectors": [initial]}, {"model": output, "checkpoint": checkpoint, "results": save_table}
     )
     if subwords:
-        options["subwords"] = _numbers("subwords", subwords)
+        options["subwords"] = numbers("subwords", subwords)
     if initial:
         options["initial"] = load_vectors(initial, "initial", initial_format, initial_encoding, initial_member)
-    model = fastvec.Classifier(**options).fit(train[0] if len(train) == 1 else list(map(_Location, train)))
+    model = fastvec.Classifier(**options).fit(as_corpus(train))
     model.save(output)
     if save_table:
         model.history.save(save_table)
     seconds, labels, history = time.perf_counter() - started, model.classes_.tolist(), model.history
     show(
         as_json,
-        {"output": str(output), "labels": labels, "seconds": seconds, "history": list(map(vars, history))},
+        {"output": str(output), "labels": labels, "seconds": seconds, "history": epoch_records(history)},
         f"{printable(str(output))}: {len(labels):,} labels, final loss {history[-1].loss:.4f}, {seconds:.1f} s",
         output,
         save_table,
@@ -109,10 +107,8 @@ def test(
     as_json: JsonFlag = False,
 ) -> None:
     """Print the precision and recall, for each label and in all."""
-    check_outputs({"model": model, "text": test}, {"results": save_table})
-    found = _load(model, test).evaluate(
-        inside(test, member), k, threshold, encoding=encoding, errors=errors, threads=threads
-    )
+    check_outputs({"model": model, "texts": test}, {"results": save_table})
+    found = _load(model).evaluate(inside(test, member), k, threshold, encoding=encoding, errors=errors, threads=threads)
 
     def figures(scores: Any) -> dict[str, Any]:
         return {name: getattr(scores, name) for name in ("count", "precision", "recall")}
@@ -137,7 +133,8 @@ def predict(
     """For each line, print its likeliest labels and their probabilities, with tabs between them."""
     from fastvec.corpus import CorpusOptions
 
-    classifier = _load(model, texts)
+    check_outputs({"model": model, "texts": texts}, {})
+    classifier = _load(model)
     CorpusOptions(encoding=encoding, errors=errors, threads=threads)  # Checks them before any text arrives.
     most = max(1, _ANSWERS_AT_ONCE // classifier._asked(k, threshold)[0])
     shown = {label: json.dumps(label) if as_json else printable(str(label)) for label in classifier.classes_.tolist()}
@@ -156,8 +153,6 @@ def _json_line(answer: list[tuple[Any, float]], shown: dict[Any, str]) -> str:
     return "[" + ", ".join([f'{{"label": {shown[label]}, "probability": {p:.6g}}}' for label, p in answer]) + "]\n"
 
 
-def _load(model: str, texts: str) -> "fastvec.Classifier":
-    if is_standard(model) and is_standard(texts):
-        raise OptionError("the model and the texts cannot both come from standard input")
+def _load(model: str) -> "fastvec.Classifier":
     is_name = model in fastvec.datasets._CLASSIFIERS and not os.path.exists(model)
     return fastvec.Classifier.pretrained(model) if is_name else fastvec.Classifier.load(model)

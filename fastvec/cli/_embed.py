@@ -20,7 +20,6 @@ from fastvec.cli._arguments import (
 from fastvec.cli._lines import line_batches
 from fastvec.cli._output import JsonFlag, show
 from fastvec.cli._paths import check_outputs
-from fastvec.errors import OptionError
 
 _VALUES_AT_ONCE = 1 << 22
 
@@ -45,9 +44,7 @@ def embed(
     as_json: JsonFlag = False,
 ) -> None:
     """Turn each line of text into a row of a NumPy file."""
-    if is_standard(vectors) and is_standard(texts):
-        raise OptionError("the vectors and the texts cannot both come from standard input")
-    check_outputs({"vectors": vectors, "text": texts}, {"embeddings": output})
+    check_outputs({"vectors": vectors, "texts": texts}, {"embeddings": output})
     loaded = load_vectors(vectors, "vectors", vectors_format, vectors_encoding, vectors_member)
     count = zeros = 0
     with (

@@ -78,7 +78,7 @@ def shifts(
     as_json: JsonFlag = False,
 ) -> None:
     """Align two spaces, and print the words that moved most."""
-    check_outputs({"vectors": [old, new], "pairs": pairs}, {"results": save_table})
+    check_outputs({"old vectors": old, "new vectors": new, "pairs": pairs}, {"results": save_table})
     before = fastvec.load(old, format=format, limit=limit, encoding=encoding, member=member)
     after = load_vectors(new, "new", new_format, new_encoding, new_member, limit)
     with renamed(encoding="pairs_encoding"):

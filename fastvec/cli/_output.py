@@ -2,7 +2,8 @@
 
 import json
 import sys
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +12,10 @@ from fastvec._io import StrPath, is_standard
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 SaveTable = Annotated[str | None, typer.Option(metavar="FILE", help="Also save the results, as .csv or .md.")]
 SaveHistory = Annotated[str | None, typer.Option(metavar="FILE", help="Also save the epochs, as .csv or .md.")]
+
+
+def epoch_records(history: Iterable[Any]) -> list[dict[str, Any]]:
+    return [vars(epoch) | {"words_per_second": epoch.words_per_second} for epoch in history]
 
 
 def show(as_json: bool, data: object, text: object, *saved: StrPath | None) -> None:

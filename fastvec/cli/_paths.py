@@ -20,8 +20,12 @@ Files = Mapping[str, StrPath | Sequence[StrPath | None] | None]
 def check_outputs(reads: Files, writes: Files, format: str | None = None) -> None:
     """Refuse an output that cannot be written, is named twice, or would replace an input of another kind.
 
-    `format` is that of the "vectors" that are written, since some formats are folders. "results" are a table.
+    `format` is that of the "vectors" that are written, since some formats are folders. "results" are a table. Standard
+    input can be read once, so two kinds of input from there are refused too.
     """
+    piped = list(dict.fromkeys(kind for kind, source in _each(reads) if is_standard(source)))
+    if len(piped) > 1:
+        raise OptionError(f"the {piped[0]} and the {piped[1]} cannot both come from standard input")
     taken: set[Path] = set()
     for kind, output in _each(writes):
         target = local_path(output)
@@ -36,6 +40,12 @@ def check_outputs(reads: Files, writes: Files, format: str | None = None) -> Non
         check_writable(output, folder=kind == "vectors" and format in FOLDERS)
 
 
+def check_outside(corpus: list[str], files: list[Path | None]) -> None:
+    for path in filter(None, files):
+        if any(_is_read_with(_input_path(source), local_path(path)) for source in corpus):
+            raise OptionError(f"{path} is in the corpus's folder, where it would be read as text; choose another")
+
+
 def output_format(output: StrPath, format: str | None) -> str:
     """The format in which vectors go to `output`."""
     return format_for(output, format or ("word2vec-text" if is_standard(output) else None))
@@ -48,12 +58,12 @@ def check_words(words: Sequence[str], format: str) -> None:
             write(Contents(words, np.ones((len(words), 1), np.float32)), Path(folder, "trial"), format)
 
 
-def is_read_with(folder: Path, path: Path) -> bool:
+def _is_read_with(folder: Path, path: Path) -> bool:
     """Whether reading a folder takes in this path, as it does all that is not hidden."""
     return folder in path.parents and not any(part.startswith(".") for part in path.relative_to(folder).parts)
 
 
-def input_path(source: StrPath) -> Path:
+def _input_path(source: StrPath) -> Path:
     return Path(os.path.realpath(os.path.expanduser(os.fspath(source).removeprefix("file://"))))
 
 
@@ -68,8 +78,8 @@ def _reads(source: StrPath, target: Path) -> bool:
         existing = target.stat()
         if is_standard(source):
             return os.path.samestat(os.fstat(sys.stdin.fileno()), existing)
-        path = input_path(source)
-        return is_read_with(path, target) or (target.is_file() and target in path.parents) or path.samefile(target)
+        path = _input_path(source)
+        return _is_read_with(path, target) or (target.is_file() and target in path.parents) or path.samefile(target)
     return False
 
 
@@ -77,8 +87,8 @@ def _holds_more(source: StrPath, target: Path) -> bool:
     """Whether an input has what no output of its kind would keep: other files, or a whole fastText model."""
     if is_archive(target):
         return sum(1 for _ in open_files(target)) > 1
-    if input_path(source).is_dir():
-        return input_path(source) != target
+    if _input_path(source).is_dir():
+        return _input_path(source) != target
     with suppress(ValueError):
         return detect_format(target) == "fasttext"
     return False

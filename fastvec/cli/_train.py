@@ -3,7 +3,6 @@
 import itertools
 import sysconfig
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,84 +12,58 @@ import fastvec
 from fastvec._io import format_table, local_path, printable
 from fastvec._kernels import isa
 from fastvec._parallel import SOLO, MpiTeam
-from fastvec.cli._arguments import load_vectors
-from fastvec.cli._output import JsonFlag, SaveHistory, show
-from fastvec.cli._paths import Files, check_outputs, check_words, input_path, is_read_with, output_format
+from fastvec.cli._arguments import as_corpus, load_vectors, numbers, option
+from fastvec.cli._output import JsonFlag, SaveHistory, epoch_records, show
+from fastvec.cli._paths import Files, check_outputs, check_outside, check_words, output_format
 from fastvec.errors import FastvecError, FileError, FormatError, OptionError
 from fastvec.formats import FOLDERS
-
-
-@dataclass
-class _Location:
-    """Marks a path or URL as no line of text. `Path` would spoil a URL's slashes."""
-
-    name: str
-
-    def __fspath__(self) -> str:
-        return self.name
-
-    __str__ = __fspath__
-
-
-def _option(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, show_default=False)
-
-
-def _numbers(name: str, text: str) -> int | tuple[int, ...]:
-    try:
-        numbers = tuple(int(number) for number in text.strip("()").split(","))
-    except ValueError:
-        raise OptionError(f"--{name} takes whole numbers with a comma between them, not {text!r}") from None
-    return numbers[0] if len(numbers) == 1 else numbers
 
 
 def train(
     context: typer.Context,
     corpus: Annotated[list[str], typer.Argument(help="Text files or folders, or - for standard input.")],
-    output: Annotated[Path, _option("Where the vectors go; the suffix tells the format.", "--output", "-o")],
-    model: Annotated[str | None, _option("skipgram (default), cbow or glove.")] = None,
-    dim: Annotated[int | None, _option("Dimensions. [100]")] = None,
-    window: Annotated[str | None, _option("Words on each side, or LEFT,RIGHT. [5; GloVe 10]")] = None,
-    epochs: Annotated[int | None, _option("Passes over the corpus. [5; GloVe 15]")] = None,
-    learning_rate: Annotated[float | None, _option("[0.025; CBOW and GloVe 0.05]")] = None,
-    min_count: Annotated[int | None, _option("Rarer words are dropped. [5]")] = None,
-    max_vocab: Annotated[int | None, _option("Keep only this many of the most frequent words.")] = None,
-    tokenizer: Annotated[str | None, _option("whitespace (default), or words: lower case, no punctuation.")] = None,
-    encoding: Annotated[str | None, _option("Of the corpus. [utf-8]")] = None,
-    errors: Annotated[str | None, _option("For undecodable bytes: strict (default), replace or ignore.")] = None,
-    phrases: Annotated[bool | None, _option("Join collocations such as new_york.", "--phrases")] = None,
-    negative: Annotated[int | None, _option("Word2vec: noise words per prediction. [5]")] = None,
-    ns_exponent: Annotated[float | None, _option("Word2vec: noise is drawn by count to this power. [0.75]")] = None,
-    sample: Annotated[
-        float | None, _option("Word2vec: thin out words above this frequency; 0 for off. [0.001]")
-    ] = None,
-    shrink_window: Annotated[bool | None, _option("Word2vec: draw each window's reach at random. [on]")] = None,
-    loss: Annotated[str | None, _option("Word2vec: negative (default), hierarchical or softmax.")] = None,
-    subwords: Annotated[str | None, _option("Word2vec: character n-grams of lengths MIN,MAX, such as 3,6.")] = None,
-    buckets: Annotated[int | None, _option("Word2vec: hash buckets for n-grams. [2000000]")] = None,
+    output: Annotated[Path, option("Where the vectors go; the suffix tells the format.", "--output", "-o")],
+    model: Annotated[str | None, option("skipgram (default), cbow or glove.")] = None,
+    dim: Annotated[int | None, option("Dimensions. [100]")] = None,
+    window: Annotated[str | None, option("Words on each side, or LEFT,RIGHT. [5; GloVe 10]")] = None,
+    epochs: Annotated[int | None, option("Passes over the corpus. [5; GloVe 15]")] = None,
+    learning_rate: Annotated[float | None, option("[0.025; CBOW and GloVe 0.05]")] = None,
+    min_count: Annotated[int | None, option("Rarer words are dropped. [5]")] = None,
+    max_vocab: Annotated[int | None, option("Keep only this many of the most frequent words.")] = None,
+    tokenizer: Annotated[str | None, option("whitespace (default), or words: lower case, no punctuation.")] = None,
+    encoding: Annotated[str | None, option("Of the corpus. [utf-8]")] = None,
+    errors: Annotated[str | None, option("For undecodable bytes: strict (default), replace or ignore.")] = None,
+    phrases: Annotated[bool | None, option("Join collocations such as new_york.", "--phrases")] = None,
+    negative: Annotated[int | None, option("Word2vec: noise words per prediction. [5]")] = None,
+    ns_exponent: Annotated[float | None, option("Word2vec: noise is drawn by count to this power. [0.75]")] = None,
+    sample: Annotated[float | None, option("Word2vec: thin out words above this frequency; 0 for off. [0.001]")] = None,
+    shrink_window: Annotated[bool | None, option("Word2vec: draw each window's reach at random. [on]")] = None,
+    loss: Annotated[str | None, option("Word2vec: negative (default), hierarchical or softmax.")] = None,
+    subwords: Annotated[str | None, option("Word2vec: character n-grams of lengths MIN,MAX, such as 3,6.")] = None,
+    buckets: Annotated[int | None, option("Word2vec: hash buckets for n-grams. [2000000]")] = None,
     deterministic: Annotated[
-        bool | None, _option("Word2vec: the same bytes with any number of threads.", "--deterministic")
+        bool | None, option("Word2vec: the same bytes with any number of threads.", "--deterministic")
     ] = None,
-    x_max: Annotated[float | None, _option("GloVe: counts from here on have full weight. [100]")] = None,
-    alpha: Annotated[float | None, _option("GloVe: the power of the weighting. [0.75]")] = None,
-    weighting: Annotated[str | None, _option("GloVe: distance (default) for 1/d, or flat.")] = None,
-    initial: Annotated[str | None, _option("Vectors to start from.")] = None,
-    initial_format: Annotated[str | None, _option("The format of --initial, if its content does not tell.")] = None,
-    initial_encoding: Annotated[str, _option("The encoding of --initial. [utf-8]")] = "utf-8",
-    initial_member: Annotated[str | None, _option("The file to read, if --initial is an archive.")] = None,
-    freeze: Annotated[bool | None, _option("Keep the words of --initial as they are.", "--freeze")] = None,
-    seed: Annotated[int | None, _option("[0]")] = None,
-    threads: Annotated[int | None, _option("[the CPUs this process may use]")] = None,
-    backend: Annotated[str | None, _option("native (default) or numba.")] = None,
-    memory: Annotated[str | None, _option("The limit for counting. [2GB]")] = None,
-    temp_dir: Annotated[Path | None, _option("Where ids and spills go. [the system's]")] = None,
-    progress: Annotated[bool | None, _option("Show progress. [at a terminal]")] = None,
-    checkpoint: Annotated[Path | None, _option("Save the run here, and resume from it.")] = None,
-    checkpoint_every: Annotated[float | None, _option("Seconds between checkpoints. [600]")] = None,
-    distributed: Annotated[bool | None, _option("Share the run among mpiexec's ranks.", "--distributed")] = None,
-    save_model: Annotated[Path | None, _option("Also save the whole model, for --update.")] = None,
-    update: Annotated[str | None, _option("Go on training this saved model.")] = None,
-    format: Annotated[str | None, _option("The format of the vectors, if the suffix does not tell.")] = None,
+    x_max: Annotated[float | None, option("GloVe: counts from here on have full weight. [100]")] = None,
+    alpha: Annotated[float | None, option("GloVe: the power of the weighting. [0.75]")] = None,
+    weighting: Annotated[str | None, option("GloVe: distance (default) for 1/d, or flat.")] = None,
+    initial: Annotated[str | None, option("Vectors to start from.")] = None,
+    initial_format: Annotated[str | None, option("The format of --initial, if its content does not tell.")] = None,
+    initial_encoding: Annotated[str, option("The encoding of --initial. [utf-8]")] = "utf-8",
+    initial_member: Annotated[str | None, option("The file to read, if --initial is an archive.")] = None,
+    freeze: Annotated[bool | None, option("Keep the words of --initial as they are.", "--freeze")] = None,
+    seed: Annotated[int | None, option("[0]")] = None,
+    threads: Annotated[int | None, option("[the CPUs this process may use]")] = None,
+    backend: Annotated[str | None, option("native (default) or numba.")] = None,
+    memory: Annotated[str | None, option("The limit for counting. [2GB]")] = None,
+    temp_dir: Annotated[Path | None, option("Where ids and spills go. [the system's]")] = None,
+    progress: Annotated[bool | None, option("Show progress. [at a terminal]")] = None,
+    checkpoint: Annotated[Path | None, option("Save the run here, and resume from it.")] = None,
+    checkpoint_every: Annotated[float | None, option("Seconds between checkpoints. [600]")] = None,
+    distributed: Annotated[bool | None, option("Share the run among mpiexec's ranks.", "--distributed")] = None,
+    save_model: Annotated[Path | None, option("Also save the whole model, for --update.")] = None,
+    update: Annotated[str | None, option("Go on training this saved model.")] = None,
+    format: Annotated[str | None, option("The format of the vectors, if the suffix does not tell.")] = None,
     save_table: SaveHistory = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -102,12 +75,12 @@ def train(
     options = {name: value for name, value in context.params.items() if value is not None and name not in own}
     team, started = MpiTeam() if distributed else SOLO, time.perf_counter()
     with team.failing_together():
-        options |= {name: _numbers(name, options[name]) for name in ("window", "subwords") if name in options}
+        options |= {name: numbers(name, options[name]) for name in ("window", "subwords") if name in options}
         if update and model:
             raise OptionError("--update goes on with the saved model, so --model cannot be given")
         if (format := output_format(output, format)) in FOLDERS:
             raise OptionError(f"train writes one file; use `fastvec convert` afterwards for the {format} format")
-        _check_outside(
+        check_outside(
             corpus, [checkpoint, *(path for path in (output, save_model) if path and local_path(path).exists())]
         )
         if team.rank == 0:
@@ -119,14 +92,14 @@ def train(
         trained = load_model(update) if update else create_model(model or "skipgram", **options)
         if team.rank == 0 and (initial or update):
             check_words((trained._require_learned() if update else options["initial"]).words, format)
-        sources = corpus[0] if len(corpus) == 1 else [_Location(source) for source in corpus]
+        sources = as_corpus(corpus)
         trained = trained.update(sources, **options) if update else trained.fit(sources)
         if team.rank > 0:
             return
         vectors = trained.vectors
         _save_each(trained, output, format, save_model, save_table)
     seconds = time.perf_counter() - started
-    history = [vars(epoch) | {"words_per_second": epoch.words_per_second} for epoch in trained.history]
+    history = epoch_records(trained.history)
     show(
         as_json,
         {"output": str(output), "words": len(vectors), "dim": vectors.dim, "seconds": seconds, "history": history},
@@ -164,12 +137,6 @@ def _save_vectors(vectors: "fastvec.Vectors", output: Path, format: str) -> None
         names = (f"{output}{number or ''}.safetensors" for number in itertools.count())
         vectors.save(spare := next(name for name in names if not local_path(name).exists()))
         raise FormatError(f"{refusal}. The vectors were saved as {spare} instead") from refusal
-
-
-def _check_outside(corpus: list[str], files: list[Path | None]) -> None:
-    for path in filter(None, files):
-        if any(is_read_with(input_path(source), local_path(path)) for source in corpus):
-            raise OptionError(f"{path} is in the corpus's folder, where it would be read as text; choose another")
 
 
 def demo(as_json: JsonFlag = False) -> None:

@@ -70,6 +70,20 @@ def test_standard_input_is_an_input_too(cli, monkeypatch):
         assert "would be overwritten" in cli("train", "-", "-o", "v.txt").err
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "shifts - -",
+        "shifts v.txt - --pairs -",
+        "sentiment fit - - -o m",
+        "train - -o w.txt --initial -",
+        "embed - -o e",
+    ],
+)
+def test_two_inputs_cannot_share_standard_input(cli, command):
+    assert "cannot both come from standard input" in cli(*command.split(), input="2 1\na 1\nb 2\n").err
+
+
 def test_vectors_may_replace_vectors(cli):
     assert cli("convert", "v.txt", "v.txt", "--format", "glove").code == 0
     assert Path("v.txt").read_text("utf-8").startswith("cat ")
