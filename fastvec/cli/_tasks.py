@@ -2,14 +2,17 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import fastvec
-from fastvec._io import Number, Table, as_csv, format_table, open_file, read_text, write_file
+from fastvec._io import Number, Table, as_csv, format_table, open_file, write_file
 from fastvec.cli._arguments import (
     Encoding,
     Format,
@@ -23,6 +26,7 @@ from fastvec.cli._arguments import (
     load_vectors,
     renamed,
 )
+from fastvec.cli._lines import line_batches
 from fastvec.cli._output import JsonFlag, show
 from fastvec.cli._paths import check_outputs
 from fastvec.errors import CorpusError, OptionError
@@ -135,7 +139,7 @@ def sentiment_predict(
     classifier = fastvec.tasks.SentimentClassifier.load(model, device=device)
     classes, probabilities = classifier.classes_.tolist(), classifier.predict_proba(texts)
     rows = [(text, classes[p.argmax()], round(float(p.max()), 4)) for text, p in zip(texts, probabilities, strict=True)]
-    _write_rows(("text", "label", "probability"), rows, output, as_json)
+    _write_rows(("text", "label", "probability"), [rows], output, as_json)
 
 
 def entities_fit(
@@ -195,15 +199,22 @@ def entities_predict(
     """Print each entity with its line and its character offsets there, as CSV."""
     source = inside(_one_source(file, text), member)
     check_outputs({"model": model, "text": file}, {"predictions": output})
-    if not (lines := text):
-        with open_file(source) as opened:
-            lines = read_text(opened, encoding).split("\n")
-    tagger = fastvec.tasks.EntityTagger.load(model, device=device)
-    found = (
-        row for i in range(0, len(lines), _LINES_AT_ONCE) for row in tagger._entities(lines[i : i + _LINES_AT_ONCE])
-    )
-    rows = [(n, e.start, e.end, e.type, e.text) for n, entities in enumerate(found, 1) for e in entities]
-    _write_rows(("line", "start", "end", "type", "text"), rows, output, as_json)
+    with nullcontext() if text else open_file(source) as opened:
+        batches = [text or []] if opened is None else map(_split_at_cr, line_batches(opened, _LINES_AT_ONCE, encoding))
+        tagger = fastvec.tasks.EntityTagger.load(model, device=device)
+        _write_rows(("line", "start", "end", "type", "text"), _entity_rows(tagger, batches), output, as_json)
+
+
+def _split_at_cr(lines: list[str]) -> list[str]:
+    return [part for line in lines for part in line.split("\r")]
+
+
+def _entity_rows(tagger: "fastvec.tasks.EntityTagger", batches: Iterable[list[str]]) -> Iterator[list[Any]]:
+    first = 1
+    for lines in batches:
+        found = enumerate(tagger._entities(lines), first)
+        yield [(number, e.start, e.end, e.type, e.text) for number, entities in found for e in entities]
+        first += len(lines)
 
 
 def _one_source(file: str | None, texts: list[str] | None) -> str:
@@ -242,11 +253,18 @@ def _fit(
     return model, training, testing, report, data, [summary, *lines]
 
 
-def _write_rows(header: tuple[str, ...], rows: list[Any], output: Path | None, as_json: bool) -> None:
-    if output is not None:
-        with write_file(output) as file:
-            file.write(as_csv([header, *rows]).encode(errors="backslashreplace"))
+def _write_rows(header: tuple[str, ...], batches: Iterable[list[Any]], output: Path | None, as_json: bool) -> None:
+    """CSV goes out batch by batch, the header with the first, so that an early error leaves no output."""
+    records, start = [], [header]
+    with nullcontext() if output is None else write_file(output) as file:
+        for rows in chain(batches, [[]]):
+            text, start = as_csv([*start, *rows]), []
+            if file is not None:
+                file.write(text.encode(errors="backslashreplace"))
+            if as_json:
+                records += [dict(zip(header, row, strict=True)) for row in rows]
+            elif file is None:
+                sys.stdout.write(text)
+                sys.stdout.flush()
     if as_json:
-        show(True, [dict(zip(header, row, strict=True)) for row in rows], "", output)
-    elif output is None:
-        sys.stdout.write(as_csv([header, *rows]))
+        show(True, records, "", output)

@@ -37,7 +37,7 @@ def test_written_csv_keeps_formulas_as_text(cli):
     assert Path("out.csv").read_text() == printed
 
 
-def test_entities_fits_scores_and_predicts(cli):
+def test_entities_fits_scores_and_predicts(cli, monkeypatch):
     result = cli(
         *[
             "entities",
@@ -57,6 +57,15 @@ def test_entities_fits_scores_and_predicts(cli):
     assert "epoch 3/3" in result.err
     printed = cli("entities", "predict", "m", "-", input="\r\nAnn Smith met Rome.\r\n").out
     assert printed == "line,start,end,type,text\n2,0,9,PER,Ann Smith\n2,14,18,LOC,Rome\n"
+    assert cli("entities", "predict", "m", "-", input="").out == "line,start,end,type,text\n"
+
+    monkeypatch.setattr("fastvec.cli._tasks._LINES_AT_ONCE", 2)
+    monkeypatch.setattr("fastvec.cli._lines._BYTES_AT_ONCE", 16)
+    lines = b"Ann Smith met Rome.\n\r\r\n\n" * 3
+    records = json.loads(cli("entities", "predict", "m", "-", "--json", input=lines).out)
+    assert [record["line"] for record in records] == [1, 1, 5, 5, 9, 9]
+    streamed = cli("entities", "predict", "m", "-", input=lines * 9 + b"\xff\n")
+    assert streamed.code == 1 and streamed.out.startswith("line,start,end,type,text\n1,0,9,PER,Ann Smith\n")
 
 
 @pytest.mark.parametrize(
