@@ -1,17 +1,24 @@
 """How far each word has moved between two spaces (Hamilton, Leskovec and Jurafsky 2016)."""
 
 import os
-import reprlib
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from fastvec._checks import check_int
 from fastvec._io import Number, StrPath, Table, Tabular
-from fastvec.errors import MissingWordsWarning
 from fastvec.evaluate._sets import read_translations
-from fastvec.vectors import Floats, Ids, Vectors, WordPairs, check_vectors, matching_rows, rotation, unit_rows
+from fastvec.vectors import (
+    Floats,
+    Ids,
+    Vectors,
+    WordPairs,
+    check_vectors,
+    matching_rows,
+    rotation,
+    unit_rows,
+    warn_of_skipped,
+)
 
 _WORDS_AT_ONCE = 1024
 
@@ -56,8 +63,7 @@ def shifts(
     distances = np.minimum.reduceat(distances, np.searchsorted(before, rows))
     words = [old.words[row] for row in rows.tolist()]
     if empty := [words[i] for i in np.flatnonzero(np.isinf(distances))]:
-        message = f"{len(empty):,} of the words have a vector of zeros, so are skipped: {reprlib.repr(empty)}"
-        warnings.warn(MissingWordsWarning(message, empty), stacklevel=2)
+        warn_of_skipped(f"{len(empty):,} of the words have a vector of zeros", empty, 2)
     order = np.argsort(-distances, kind="stable")[len(empty) :]
     return Shifts(Shift(words[i], float(distances[i])) for i in order.tolist())
 

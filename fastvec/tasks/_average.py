@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastvec._io import Arrays
 from fastvec.tasks._lexicon import Floats, Ids
+from fastvec.vectors import unit_rows
 
 _BASE_WEIGHT = 0.2  # Of a word that says nothing about the label.
 _PRIOR_TEXTS = 5  # For each class; shrinks the weights of rare words. Values from 5 to 10 validated alike.
@@ -42,8 +43,8 @@ def label_weights(texts: Sequence[Ids], labels: Ids, rows: int) -> tuple[Floats,
 def mean_vectors(texts: Sequence[Ids], matrix: Floats, word_weights: Floats) -> NDArray[np.float64]:
     """Each text's weighted mean of unit rows; zero for a text without weight."""
     counts = _count_matrix(texts, len(matrix))
-    rows = matrix.astype(np.float64)
-    rows *= (word_weights / np.maximum(np.linalg.norm(rows, axis=1), 1e-30))[:, None]
+    rows = unit_rows(matrix)
+    rows *= word_weights[:, None]
     return (counts @ rows) / np.maximum(counts @ word_weights, 1e-9)[:, None]
 
 

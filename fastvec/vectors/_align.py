@@ -1,7 +1,6 @@
 """Turning one space onto another, by orthogonal Procrustes (Schönemann 1966)."""
 
 import reprlib
-import warnings
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from typing import Any, Protocol
@@ -10,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._checks import check_words, row_blocks
-from fastvec.errors import FormatError, MissingWordsWarning, OptionError
+from fastvec.errors import FormatError, OptionError
 from fastvec.formats import Debiasing, Extras
 from fastvec.vectors._rows import Floats, Ids, unit_rows
+from fastvec.vectors._vocabulary import warn_of_skipped
 
 WordPairs = Iterable[Iterable[str]] | Mapping[str, str]
 
@@ -36,11 +36,8 @@ def matching_rows(first: _Space, second: _Space, pairs: WordPairs | None) -> tup
     known = ~lacking.any(axis=1)
     if pairs is not None and not known.all():
         missing = list(dict.fromkeys(listed[pair][side] for pair, side in np.argwhere(lacking).tolist()))
-        message = (
-            f"{np.count_nonzero(~known):,} of {len(listed):,} pairs have a word that is not in its vocabulary, "
-            f"so are skipped: {reprlib.repr(missing)}"
-        )
-        warnings.warn(MissingWordsWarning(message, missing), stacklevel=3)
+        reason = f"{np.count_nonzero(~known):,} of {len(listed):,} pairs have a word that is not in its vocabulary"
+        warn_of_skipped(reason, missing, 3)
     order = np.argsort(own[known], kind="stable")
     return own[known][order], other[known][order]
 

@@ -1,6 +1,5 @@
 """Questions in words, turned into searches."""
 
-import warnings
 from collections.abc import Iterable
 from numbers import Number
 from typing import Any, Protocol
@@ -9,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastvec._checks import check_choice, check_flag, check_int, check_queries, check_words
-from fastvec.errors import MissingWordsWarning, OptionError
+from fastvec.errors import OptionError
 from fastvec.vectors._engine import Engine, damaged
-from fastvec.vectors._vocabulary import Vocabulary
+from fastvec.vectors._vocabulary import Vocabulary, warn_of_skipped
 
 Term = str | ArrayLike
 Terms = Term | Iterable[Term]
@@ -43,10 +42,7 @@ def candidates(vectors: Searchable, among: Among) -> int | NDArray[np.int64]:
     words = check_words("among", among)
     ids = vectors.ids(words)
     if missing := [words[i] for i in np.flatnonzero(ids == len(vectors))]:
-        message = (
-            f"among: skipped {len(missing):,} of {len(words):,} words not in the vocabulary, such as {missing[0]!r}"
-        )
-        warnings.warn(MissingWordsWarning(message, missing), stacklevel=3)
+        warn_of_skipped(f"among: {len(missing):,} of {len(words):,} words are not in the vocabulary", missing, 3)
     return np.unique(ids[ids < len(vectors)])
 
 

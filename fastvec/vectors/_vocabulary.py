@@ -1,6 +1,8 @@
 """Words and their ids."""
 
 import re
+import reprlib
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -8,13 +10,19 @@ from itertools import chain, product
 from typing import Any, NoReturn
 
 from fastvec._text import Spelling
-from fastvec.errors import UnknownWordError
+from fastvec.errors import MissingWordsWarning, UnknownWordError
 
 # Building the table of ids costs more than this many searches through the words.
 _SEARCHES_BEFORE_TABLE = 6
 _LONGEST_MISSPELLING = 40
 _PREFIX = re.compile(r".*[/:](?=.)|[a-z]{2,3}_(?=.)|[^\w\s]+(?=\w)|Ġ(?=.)")
 _SUFFIX = re.compile(r"(?<=.)(?:[_|/#%.:-][\w$]+(?:\.\d+)?|</w>)$")
+
+
+def warn_of_skipped(reason: str, words: list[str], stacklevel: int) -> None:
+    """The message names the first few words, and `.words` all. `stacklevel` counts from the caller."""
+    message = f"{reason}, so are skipped: {reprlib.repr(words)}"
+    warnings.warn(MissingWordsWarning(message, words), stacklevel=stacklevel + 1)
 
 
 class FrozenWords(list[str]):
