@@ -80,11 +80,16 @@ def test_a_broken_example_is_noticed(example, tmp_path):
     assert "absent" in result.stderr
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", BLOCK.sub("", page.read_text("utf-8")))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_links_between_pages_lead_somewhere():
-    broken = [
-        f"{page.name}: {target}"
-        for page in PAGES
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", BLOCK.sub("", page.read_text("utf-8")))
-        if not (page.parent / target).exists()
-    ]
+    broken = []
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]*))?\)", BLOCK.sub("", page.read_text("utf-8"))):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
     assert broken == []
