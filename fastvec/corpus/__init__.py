@@ -8,12 +8,11 @@ from fastvec.corpus._cooccurrence import (
     WEIGHTINGS,
     Cooccurrence,
     Grid,
-    Rows,
+    Shelf,
     SparseRows,
     cooccurrence,
     count_windows,
     lost_tokenizer,
-    split,
 )
 from fastvec.corpus._encode import LINE_END, EncodedCorpus, encode
 from fastvec.corpus._keyed import KeyedCorpus, KeyedIds

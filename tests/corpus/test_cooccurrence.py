@@ -86,6 +86,25 @@ def test_hundreds_of_spills_need_few_open_files(lines, spills, plain_counts, as_
     assert len(files) > len(counted) > 300
 
 
+@pytest.mark.parametrize(("threads", "chunk_tokens"), [(2, 10**6), (64, 10**6), (20, 1500)])
+def test_threads_share_the_rows_of_common_words(
+    lines, spills, plain_counts, as_dict, monkeypatch, threads, chunk_tokens
+):
+    monkeypatch.setattr(_windows, "_MIN_PIECE_PAIRS", 1)
+    monkeypatch.setattr(_windows, "_MIN_STRETCH_TOKENS", 1)
+    spills(chunk_tokens=chunk_tokens, piece_entries=300)
+    counts = fastvec.cooccurrence(lines, min_count=1, threads=threads, memory="16MB")
+    assert as_dict(counts) == plain_counts(lines, 10, 10)
+
+
+def test_no_piece_of_counting_is_much_more_than_a_threads_share():
+    pairs = 10**9 // np.arange(1, 100_000)
+    pieces = _windows._plan(pairs, 128, 128)
+    sizes = [pairs[ranks].sum() * len(stretches) / 128 for ranks, stretches, _ in pieces]
+    assert sum(sizes) == pytest.approx(pairs.sum()) and max(sizes) < pairs.sum() / 128 / 2
+    assert Budget.plan(fastvec.corpus.CorpusOptions(threads=128, memory="16MB"), 10**6).threads == 128
+
+
 LIMITED_RUN = """
 import dataclasses, resource, sys, fastvec
 from fastvec.corpus._cooccurrence._budget import Budget
@@ -141,21 +160,17 @@ def test_bad_options_are_named(lines, option):
         fastvec.cooccurrence(lines, **option)
 
 
-@pytest.mark.parametrize("writes", [0, 3, 9])
-def test_a_full_disk_is_named_and_every_file_closed(lines, spills, tmp_path, monkeypatch, writes):
-    files, start, allowed = [], _scratch.ScratchFile.__init__, iter(range(writes))
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("roomy_files", [0, 3, 9])
+def test_a_full_disk_is_named_and_every_file_closed(lines, spills, tmp_path, monkeypatch, roomy_files):
+    files, start = [], _scratch.ScratchFile.__init__
 
     def filling(self, *arguments):
         start(self, *arguments)
-        write = self._file.write
         files.append(self._file)
-
-        def refuse(data):
-            if next(allowed, None) is None:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            return write(data)
-
-        self._file.write = refuse
+        if len(files) > roomy_files:
+            with open("/dev/full", "r+b") as full:
+                os.dup2(full.fileno(), self._file.fileno())
 
     monkeypatch.setattr(_scratch.ScratchFile, "__init__", filling)
     spills(chunk_tokens=500, fan_in=3)

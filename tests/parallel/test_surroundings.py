@@ -10,7 +10,7 @@ import pytest
 
 import fastvec
 from fastvec import _kernels
-from fastvec._kernels.training import Tally, index_places
+from fastvec._kernels.training import RowStore, Tally, Windows, index_places
 from fastvec._parallel import _limits, map_in_order, usable_cpus, usable_memory_bytes
 from fastvec.corpus import ENTRY, LINE_END
 
@@ -99,12 +99,14 @@ def test_numba_needs_no_folder_for_its_cache(monkeypatch, name):
 
 
 def test_one_long_row_of_counts_can_be_interrupted():
-    text, places = np.zeros(100_002, np.uint32), np.empty(100_000, np.uint32)
+    text, places = np.zeros(100_002, np.uint32), np.empty(100_001, np.uint32)
     text[0] = text[-1] = LINE_END
-    bounds = index_places(text, 1, 100_001, places, 1)
-    window = np.ones(1001, np.uint64), 1000, 1000
+    indexes = np.empty((1, 3), np.uint32)
+    index_places(text, 1, 100_001, np.zeros(1, np.uint32), places, indexes[0])
+    windows = Windows(text, places, indexes, np.zeros(1, np.int64), np.ones(1001, np.uint64), 1000, 1000, sys.exit)
+    store = RowStore(np.full((1, 2), -1, np.int64), np.zeros(1, np.uint32))
     with pytest.raises(SystemExit):
-        Tally(1).count(np.zeros(1, np.int64), text, places, bounds, *window, np.empty(1, ENTRY), sys.exit)
+        Tally(1).count(windows, 0, 1, np.empty(2, ENTRY), 1, store, 0)
 
 
 def test_stored_counts_open_where_rows_times_words_pass_32_bits(tmp_path, monkeypatch):

@@ -28,6 +28,7 @@ SUITES = {
     "glove": partial(glove.defaults),
     "glove-threads": partial(glove.threads),
     "glove-memory": partial(glove.memory),
+    "million-glove": partial(glove.million),
     "tenfold": partial(scale.tenfold),
     **{f"serial-{model}": partial(cores.serial, model=model) for model in (*WORD2VEC, "glove")},
     **{f"serial-once-{model}": partial(cores.serial_once, model=model) for model in (*WORD2VEC, "glove")},

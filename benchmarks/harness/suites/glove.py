@@ -12,9 +12,11 @@ from harness.table import Headline, Table
 MIX_BYTES = 78_530_223
 STANFORD = {"records": 34_227_133, "WordSim353": 0.409, "SimLex-999": 0.210, "MEN": 0.486, "analogies": 0.127}
 MEMORY_MB = 200
+THREADS = (1, 2, 16, 32, 64)
+SAME_RECORDS = "bicleaner-ai-glove, on fastvec's records"
 
 HEADLINES = [
-    Headline("glove", "GloVe epoch", "bicleaner-ai-glove", time="epoch seconds"),
+    Headline("glove", "GloVe epoch", "bicleaner-ai-glove", ("fastvec", SAME_RECORDS), time="epoch seconds"),
     Headline("glove", "GloVe counting", "bicleaner-ai-glove", time="counting seconds"),
 ]
 
@@ -28,23 +30,33 @@ def stanford(bench: Bench) -> Result:
 def defaults(bench: Bench, table: Table) -> None:
     """GloVe with default options; the peer trains for one epoch"""
     ours, peer = bench.train("glove"), bench.peer("peers.glove", corpus=bench.corpus, threads=bench.threads)
+    same = bench.peer("peers.glove_same_records", corpus=bench.corpus, threads=bench.threads)
     table.run("fastvec", ours, more=_phases(ours))
     table.row("bicleaner-ai-glove", {"peak MB": peer["peak_mb"]} | _phases(peer))
+    table.row(SAME_RECORDS, _phases(same))
     table.run("Stanford's GloVe, not rerun", stanford(bench), more=_phases(stanford(bench)))
-    training = _epoch_s(peer) / _epoch_s(ours)
+    training = _epoch_s(same) / _epoch_s(ours)
     counting = peer["counting_s"] / ours["counting_s"]
     table.goal("records", ours["records"], "exactly", stanford(bench)["records"])
-    table.goal("an epoch, times the peer", training, "at least", 22)
+    table.goal("an epoch on the same records, times the peer", training, "at least", 50)
     table.goal("counting and shuffling, times the peer", counting, "at least", 8)
     table.quality_goal("against Stanford's", [ours], stanford(bench))
 
 
 def threads(bench: Bench, table: Table) -> None:
-    """GloVe on 1, 2 and 16 threads on the same cores"""
-    runs = {count: bench.train("glove", threads=count) for count in (1, 2, 16)}
+    """GloVe on 1, 2, 16, 32 and 64 threads on the same cores"""
+    runs = {count: bench.train("glove", threads=count) for count in THREADS}
     for count, run in runs.items():
         table.run(f"threads={count}", run, runs[1])
-    table.same_bytes_goal("1, 2 and 16 threads", list(runs.values()))
+    table.same_bytes_goal("any number of threads", list(runs.values()))
+    table.quality_goal("against Stanford's", list(runs.values()), stanford(bench))
+
+
+def million(bench: Bench, table: Table) -> None:
+    """GloVe with a million words: one epoch with min_count=1, on the text of the other `million` suites"""
+    run = bench.train("glove", score=False, **bench.million())
+    table.run("fastvec", run, more={"vocabulary": run["vocabulary"]} | _phases(run))
+    table.goal("words in the vocabulary", run["vocabulary"], "at least", 1_000_000)
 
 
 def memory(bench: Bench, table: Table) -> None:
@@ -62,7 +74,6 @@ def memory(bench: Bench, table: Table) -> None:
 
 
 def _epoch_s(run: Result) -> float:
-    """The libraries make different numbers of records from one text, so epochs compare and records a second do not."""
     return run["records"] / run["records_per_second"]
 
 

@@ -1,9 +1,11 @@
 """Counting pairs, and training. `_kernels.load` gives the arithmetic of word2vec and GloVe in either back end."""
 
+from fastvec._kernels.training.glove import Schedule
+from fastvec._kernels.training.glove_rows import cycle_path, randomize_rows, swap_along
 from fastvec._kernels.training.merge import apply_changes, collect_changes, merge_rows
-from fastvec._kernels.training.pairs import Tally, index_places
+from fastvec._kernels.training.pairs import RowStore, Tally, Windows, append_bytes, index_places
 from fastvec._kernels.training.tables import alias_table, huffman_links
-from fastvec._kernels.training.tiles import deal, split_strips
+from fastvec._kernels.training.tiles import cut_runs, deal
 from fastvec._kernels.training.word2vec_plan import (
     HIERARCHICAL,
     MEAN_OF_ROWS,

@@ -4,6 +4,7 @@
  *     e = w . c + b_w + b_c - log X        loss += f e^2 / 2        g = f e
  *     t = rate * clip(g c, +-100)          w -= t / sqrt(S_w)       S_w += t^2     (and c likewise, from the old w)
  *     b -= g / sqrt(S_b)                   S_b += g^2                              (each bias, without the rate)
+ * The clip is skipped where |g| <= 1, since it could then only act on a weight beyond +-100.
  */
 #ifndef FV_GLOVE_H
 #define FV_GLOVE_H
@@ -26,8 +27,8 @@ typedef struct {
 } glove_weights;
 
 typedef struct {
-    /* Applies the records in order, and returns the sum of their losses. */
-    double (*train)(const glove_weights *weights, const glove_record *records, size_t count);
+    /* Applies the records in order, and returns `loss` plus each of their losses. */
+    double (*train)(const glove_weights *weights, const glove_record *records, size_t count, double loss);
 } glove_kernels;
 
 FV_DECLARE_KERNELS(glove)

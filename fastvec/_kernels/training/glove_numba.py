@@ -26,9 +26,10 @@ def train(
         g = weight * error
         loss += g * error / 2
 
+        limit = CLIP if abs(g) > 1 else np.float32(np.inf)
         for k in range(dim):
-            w_step = step * min(max(g * c[k], -CLIP), CLIP)
-            c_step = step * min(max(g * w[k], -CLIP), CLIP)
+            w_step = step * min(max(g * c[k], -limit), limit)
+            c_step = step * min(max(g * w[k], -limit), limit)
             w[k] -= w_step / np.sqrt(w_sums[k])
             c[k] -= c_step / np.sqrt(c_sums[k])
             w_sums[k] += w_step * w_step

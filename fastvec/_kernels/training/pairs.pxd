@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 
 # One cell of a sparse row. `amount` is a fixed-point count, or the bits of a float64 where the unit is 0.
@@ -10,3 +10,18 @@ cdef packed struct Entry:
 cdef union Amount:
     uint64_t fixed
     double real
+
+
+cdef extern from "shelf.h" nogil:
+    ctypedef struct shelf_file:
+        pass
+    int shelf_read(const shelf_file* files, int64_t address, void* out, int64_t size_bytes)
+    int shelf_append(shelf_file* files, int64_t number, const void* data, int64_t size_bytes, int64_t* address)
+
+
+cdef inline int check_errno(int error) except -1 nogil:
+    if error:
+        with gil:
+            import os
+            raise OSError(error, os.strerror(error))
+    return 0

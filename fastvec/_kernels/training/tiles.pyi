@@ -1,10 +1,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def split_strips(lengths: NDArray[np.uint32], max_rows: int, max_records: int) -> NDArray[np.int64]: ...
+def cut_runs(
+    sizes: NDArray[np.int64], walls: NDArray[np.int64], max_items: int, max_size: int
+) -> NDArray[np.int64]: ...
 def deal(
     entries: NDArray[np.void],
-    lengths: NDArray[np.uint32],
+    lengths: NDArray[np.int64],
     strips: NDArray[np.int64],
     first_slot: int,
     blocks: int,
@@ -14,4 +16,5 @@ def deal(
     alpha: float,
     seed: int,
     out: NDArray[np.uint32],
-) -> tuple[NDArray[np.int64], int]: ...
+    bounds: NDArray[np.int64],
+) -> int: ...

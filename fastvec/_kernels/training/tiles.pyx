@@ -34,22 +34,25 @@ cdef inline void shuffle(glove_record* records, Py_ssize_t count, uint64_t state
         records[i], records[other] = records[other], records[i]
 
 
-def split_strips(const uint32_t[::1] lengths, Py_ssize_t max_rows, int64_t max_records):
-    """The bounds of runs of rows that each stay within both limits, or are a single row."""
-    cdef list bounds = [0]
-    cdef Py_ssize_t row, first = 0
-    cdef int64_t records = 0
-    for row in range(lengths.shape[0]):
-        if row > first and (row - first == max_rows or records + lengths[row] > max_records):
-            bounds.append(row)
-            first, records = row, 0
-        records += lengths[row]
-    return np.array(bounds + [lengths.shape[0]], np.int64)
+def cut_runs(const int64_t[::1] sizes, const int64_t[::1] walls, Py_ssize_t max_items, int64_t max_size):
+    """The bounds of runs of items that cross none of the bounds `walls`, and stay within both limits or are single."""
+    result = np.zeros(sizes.shape[0] + 1, np.int64)
+    cdef int64_t[::1] bounds = result
+    cdef Py_ssize_t wall, item, runs = 0
+    cdef int64_t size = 0
+    for wall in range(walls.shape[0] - 1):
+        for item in range(walls[wall], walls[wall + 1]):
+            if item == walls[wall] or item - bounds[runs - 1] == max_items or size + sizes[item] > max_size:
+                bounds[runs], size = item, 0
+                runs += 1
+            size += sizes[item]
+    bounds[runs] = sizes.shape[0]
+    return result[:runs + 1].copy()
 
 
 def deal(
     const Entry[::1] entries,
-    const uint32_t[::1] lengths,
+    const int64_t[::1] lengths,
     const int64_t[::1] strips,
     uint32_t first_slot,
     uint32_t blocks,
@@ -59,15 +62,14 @@ def deal(
     double alpha,
     uint64_t seed,
     uint32_t[:, ::1] out,
+    int64_t[::1] bounds,
 ):
-    """Write the records of the rows in consecutive slots to `out`, grouped by the context's block.
+    """Write the records of some strips to `out`, grouped by the context's block, and the groups' `bounds`.
 
-    `blocks` is a power of two. Within a group the strips follow each other, each shuffled in a way that depends
-    on the seed and on where the strip lies, and on nothing else. Returns the groups' bounds, and the sum of the
-    counts' logarithms, each cut to a whole number.
+    `strips` bounds runs of `lengths`, whose first item is for `first_slot`. `blocks` is a power of two.
+    Within a group the strips follow each other, each shuffled in a way that depends on the seed and on where the
+    strip lies, and on nothing else. Returns the sum of the counts' logarithms, each cut to a whole number.
     """
-    result = np.zeros(blocks + 1, np.int64)
-    cdef int64_t[::1] bounds = result
     cdef int64_t[::1] ends = np.empty(blocks, np.int64), starts = np.empty(blocks, np.int64)
     cdef glove_record* records = <glove_record*>&out[0, 0]
     cdef Memo memos[1 << MEMO_BITS]
@@ -80,6 +82,7 @@ def deal(
     cdef int shift = int(mask).bit_length()
     cdef double log_count, log_max = log(x_max)
     with nogil:
+        bounds[:] = 0
         for i in range(1 << MEMO_BITS):
             memos[i].amount = 0
         for i in range(entries.shape[0]):
@@ -108,4 +111,4 @@ def deal(
                 place = <uint64_t>(first_slot + strips[strip]) * blocks + block
                 shuffle(records + starts[block], ends[block] - starts[block], splitmix(splitmix(seed) + place))
                 starts[block] = ends[block]
-    return result, log_sum
+    return log_sum

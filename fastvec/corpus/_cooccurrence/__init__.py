@@ -2,5 +2,6 @@
 
 from fastvec.corpus._cooccurrence._counts import Cooccurrence, cooccurrence, lost_tokenizer
 from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.corpus._cooccurrence._sparse import ENTRY, Rows, SparseRows, split
+from fastvec.corpus._cooccurrence._shelf import Shelf
+from fastvec.corpus._cooccurrence._sparse import ENTRY, SparseRows
 from fastvec.corpus._cooccurrence._windows import WEIGHTINGS, count_windows

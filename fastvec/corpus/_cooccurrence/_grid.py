@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from fastvec._parallel import Team
 
 MIN_BLOCKS, MAX_BLOCKS = 16, 512
+# A block is work for one thread, so all but tiny vocabularies have this many.
+USUAL_BLOCKS, MIN_BLOCK_ROWS = 128, 32
 # A tile works on one block of context rows, which should stay in cache: 896 bytes each at 100 dimensions.
 MAX_BLOCK_ROWS = 6000
 
@@ -15,10 +17,13 @@ class Grid:
 
     A word's slot is its place when the blocks are laid end to end, each padded to `block_rows`. The grid depends
     on the size of the vocabulary alone, never on threads, ranks or memory, so that those cannot change a result.
+    The `coarse` grid is that of the first release, whose checkpoints go on in it.
     """
 
-    def __init__(self, words: int) -> None:
-        self.words, self.blocks = words, MIN_BLOCKS
+    def __init__(self, words: int, coarse: bool = False) -> None:
+        self.words, self.coarse, self.blocks = words, coarse, MIN_BLOCKS
+        while not coarse and self.blocks < USUAL_BLOCKS and words > 2 * self.blocks * MIN_BLOCK_ROWS:
+            self.blocks *= 2
         while self.blocks < MAX_BLOCKS and words > self.blocks * MAX_BLOCK_ROWS:
             self.blocks *= 2
         self.block_rows = -(-words // self.blocks)

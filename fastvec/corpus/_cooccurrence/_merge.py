@@ -1,15 +1,17 @@
 """Adding up partial counts: those of a corpus's chunks, and those of the ranks."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from typing import Any
 
 import numpy as np
 
 from fastvec._kernels.training import Tally
-from fastvec._parallel import Team, run_pieces
+from fastvec._parallel import Team, map_in_order, run_pieces
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._grid import Grid
-from fastvec.corpus._cooccurrence._sparse import ENTRY, SparseRows, split
+from fastvec.corpus._cooccurrence._sparse import ENTRY, Entries, Rows, SparseRows, split
 
 
 def sum_runs(runs: Iterable[SparseRows], budget: Budget) -> SparseRows:
@@ -39,22 +41,21 @@ def _merge(runs: list[SparseRows], budget: Budget) -> SparseRows:
     sizes = np.take(np.sum([run.lengths for run in runs], axis=0, dtype=np.int64), order)
     pieces = split(sizes, budget.piece_entries)
     capacity = max(budget.piece_entries, int(sizes.max()))
-    workers = [
-        (Tally(grid.words), np.empty(capacity, ENTRY), np.empty(capacity, ENTRY))
-        for _ in range(min(budget.threads, len(pieces)))
-    ]
+    workers: dict[int, tuple[Tally, Entries, Entries]] = {}
 
     def work(piece: int, worker: int) -> None:
+        if worker not in workers:
+            workers[worker] = Tally(grid.words), np.empty(capacity, ENTRY), np.empty(capacity, ENTRY)
         rows, (tally, parts, out) = order[pieces[piece]], workers[worker]
         filled = 0
         for run in runs:
             filled += len(run.read(rows, parts[filled:]))
-        lengths = np.stack([run.lengths[rows] for run in runs])
-        merged.write(rows, tally.add(parts, lengths, merged.unit > 0, out), out)
+        lengths = np.array([run.lengths[rows] for run in runs])
+        merged.write(rows, tally.add(parts, lengths, merged.unit > 0, out), out, worker)
 
     with ExitStack() as on_failure:
-        merged = on_failure.enter_context(SparseRows(grid.words, runs[0].unit, runs[0].folder))
-        run_pieces(work, range(len(pieces)), len(workers))
+        merged = on_failure.enter_context(SparseRows(grid.words, runs[0].unit, runs[0].folder, budget.threads))
+        run_pieces(work, range(len(pieces)), budget.threads)
         on_failure.pop_all()
     for run in runs:
         run.close()
@@ -68,15 +69,26 @@ def sum_over_ranks(own: SparseRows, budget: Budget, team: Team) -> SparseRows:
     team.sum(sizes)
     capacity = min(team.gather(budget.piece_entries))
     plans = [[rows[piece] for piece in split(sizes[rows], capacity)] for rows in map(grid.rows, grid.shares(team))]
-    tally, nothing = Tally(own.size), np.empty(0, np.int64)
-    with own, ExitStack() as on_failure:
-        merged = on_failure.enter_context(SparseRows(own.size, own.unit, own.folder))
+    nothing, local = np.empty(0, np.int64), threading.local()
+
+    def exchanges() -> Iterator[tuple[Rows, list[Any]]]:
         for turn in range(max(map(len, plans))):
             wanted = [plan[turn] if turn < len(plan) else nothing for plan in plans]
-            lengths, parts = zip(*team.exchange([(own.lengths[rows], own.read(rows)) for rows in wanted]), strict=True)
-            if len(rows := wanted[team.rank]):
-                entries = np.concatenate([part.view(np.uint8) for part in parts]).view(ENTRY)
-                out = np.empty_like(entries)
-                merged.write(rows, tally.add(entries, np.stack(lengths), True, out), out)
+            arrived = team.exchange([(own.lengths[rows], own.read(rows)) for rows in wanted])
+            if len(wanted[team.rank]):
+                yield wanted[team.rank], arrived
+
+    def add(exchanged: tuple[Rows, list[Any]]) -> None:
+        rows, (lengths, parts) = exchanged[0], zip(*exchanged[1], strict=True)
+        if not hasattr(local, "tally"):
+            local.tally = Tally(own.size)
+        entries = np.concatenate([part.view(np.uint8) for part in parts]).view(ENTRY)
+        out = np.empty_like(entries)
+        merged.write(rows, local.tally.add(entries, np.array(lengths), True, out), out, int(rows[0]))
+
+    with own, ExitStack() as on_failure:
+        merged = on_failure.enter_context(SparseRows(own.size, own.unit, own.folder, budget.threads))
+        with closing(map_in_order(add, exchanges(), budget.threads)) as added:
+            list(added)
         on_failure.pop_all()
     return merged

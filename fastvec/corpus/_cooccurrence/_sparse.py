@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._io import StrPath
-from fastvec.corpus._scratch import ScratchFile
+from fastvec._kernels.training import RowStore
+from fastvec.corpus._cooccurrence._shelf import Shelf
 
 # `Entry` in _kernels/training/pairs.pxd.
 ENTRY = np.dtype([("column", np.uint32), ("amount", np.uint64)])
@@ -25,11 +26,11 @@ class SparseRows:
     them. Counts that came from elsewhere have `unit` 0, and `amount` holds the bits of a float64.
     """
 
-    def __init__(self, size: int, unit: int, folder: StrPath | None) -> None:
+    def __init__(self, size: int, unit: int, folder: StrPath | None, writers: int = 1) -> None:
         self.size, self.unit, self.folder = size, unit, folder
         self.lengths = np.zeros(size, np.uint32)
-        self._starts = np.zeros(size, np.int64)
-        self._scratch = ScratchFile(folder)
+        self.shelf = Shelf(folder, writers)
+        self.store = RowStore(self.shelf.files, self.lengths)
 
     def __enter__(self) -> "SparseRows":
         return self
@@ -38,29 +39,22 @@ class SparseRows:
         self.close()
 
     def close(self) -> None:
-        self._scratch.close()
+        self.shelf.close()
 
     @property
     def total(self) -> int:
         return int(self.lengths.sum(dtype=np.int64))
 
-    def write(self, rows: Rows, lengths: NDArray[Any], entries: Entries) -> None:
+    def write(self, rows: Rows, lengths: NDArray[Any], entries: Entries, writer: int = 0) -> None:
         """Store the rows that lie one after another at the start of `entries`."""
-        ends = np.cumsum(lengths, dtype=np.int64)
-        self._starts[rows] = self._scratch.append(entries[: ends[-1]]) // ENTRY.itemsize + ends - lengths
-        self.lengths[rows] = lengths
+        with self.shelf.explained():
+            self.store.write(rows.astype(np.int64, copy=False), lengths.astype(np.uint32, copy=False), entries, writer)
 
     def read(self, rows: Rows, buffer: Entries | None = None) -> Entries:
         """The rows' entries, one after another. Rows that were written together come in one read."""
-        rows = rows[self.lengths[rows] > 0]
-        starts, lengths = self._starts[rows], self.lengths[rows].astype(np.int64)
-        places = np.concatenate([[0], np.cumsum(lengths)])
-        out = np.empty(places[-1], ENTRY) if buffer is None else buffer[: places[-1]]
-        firsts = np.flatnonzero(np.diff(starts - places[:-1], prepend=np.iinfo(np.int64).min // 2))
-        bounds = [*places[firsts].tolist(), len(out)]
-        for index, start in enumerate(starts[firsts].tolist()):
-            self._scratch.read_into(start * ENTRY.itemsize, out[bounds[index] : bounds[index + 1]])
-        return out
+        out = np.empty(self.lengths[rows].sum(dtype=np.int64), ENTRY) if buffer is None else buffer
+        with self.shelf.explained():
+            return out[: self.store.read(rows, out)]
 
     def in_order(self) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.float64]]]:
         """The columns and counts of all rows from the first to the last, in pieces."""
@@ -82,7 +76,7 @@ def split(sizes: NDArray[Any], capacity: int) -> list[slice]:
     ends = np.cumsum(sizes, dtype=np.int64)
     pieces, start = [], 0
     while start < len(ends):
-        stop = max(start + 1, int(np.searchsorted(ends, ends[start] - int(sizes[start]) + capacity, "right")))
+        stop = max(start + 1, int(ends.searchsorted(ends.item(start) - sizes.item(start) + capacity, "right")))
         pieces.append(slice(start, stop))
         start = stop
     return pieces

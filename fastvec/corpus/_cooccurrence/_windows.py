@@ -1,5 +1,6 @@
 """Counting the windows of an encoded corpus."""
 
+import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -9,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._io import StrPath, progress_bar
-from fastvec._kernels.training import Tally, index_places
+from fastvec._kernels.training import RowStore, Tally, Windows, index_places
 from fastvec._parallel import SOLO, Team, run_pieces
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._grid import Grid
 from fastvec.corpus._cooccurrence._merge import sum_over_ranks, sum_runs
-from fastvec.corpus._cooccurrence._sparse import ENTRY, SparseRows, split
+from fastvec.corpus._cooccurrence._sparse import ENTRY, Entries, Rows, SparseRows, split
 from fastvec.corpus._encode import LINE_END, EncodedCorpus
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._scratch import copy_mapped
@@ -22,7 +23,11 @@ from fastvec.errors import CorpusError
 
 WEIGHTINGS = ("distance", "flat")
 
-_PIECE_PAIRS = 1 << 23  # Tens of milliseconds.
+# Each is tens of milliseconds of work at most, and worth waking a thread for at least.
+_MIN_PIECE_PAIRS, _MAX_PIECE_PAIRS = 1 << 16, 1 << 24
+_MIN_STRETCH_TOKENS, _MAX_STRETCH_TOKENS = 1 << 14, 1 << 23
+_PIECES_PER_THREAD = 4
+_BUFFER_ENTRIES = 1 << 15
 
 
 class Window:
@@ -75,7 +80,7 @@ def count_chunks(
     for start in range(0, max(len(ids), 1), budget.chunk_tokens):
         centres = range(start, min(start + budget.chunk_tokens, len(ids)))
         with ExitStack() as on_failure:
-            run = on_failure.enter_context(SparseRows(words, window.unit, folder))
+            run = on_failure.enter_context(SparseRows(words, window.unit, folder, budget.threads))
             _count_chunk(ids, centres, window, budget, run, advance)
             on_failure.pop_all()
         yield run
@@ -89,35 +94,74 @@ def _count_chunk(
     run: SparseRows,
     advance: Callable[[int], object],
 ) -> None:
-    first = max(centres.start - window.left, 0)
-    source = ids[first : centres.stop + window.right]
-    text = np.empty(len(source) + 2, np.uint32)
-    text[0] = text[-1] = LINE_END
-    copy_mapped(source, text[1:-1])
-    places = np.empty(len(centres), np.uint32)
-    bounds = index_places(text, 1 + centres.start - first, 1 + centres.stop - first, places, run.size)
-
     grid = Grid(run.size)
     order = grid.rows(range(grid.blocks))  # As training will read them.
-    occurrences = np.diff(bounds)[order]
-    pairs = occurrences * (window.left + window.right)
-    # A piece must fit the buffer, and be short.
-    sizes = np.maximum(np.minimum(pairs, run.size), pairs // (_PIECE_PAIRS // budget.piece_entries))
-    pieces = split(sizes, budget.piece_entries)
-    capacity = max(budget.piece_entries, run.size)
-    workers = [(Tally(run.size), np.empty(capacity, ENTRY)) for _ in range(min(budget.threads, len(pieces)))]
-
+    ids, places, indexes = _index(ids, centres, window, order, budget.threads)
+    before = indexes[:, :-1].sum(axis=0, dtype=np.int64)  # Less the first, the occurrences of all earlier ranks.
+    pieces = _plan(np.diff(before) * (window.left + window.right), len(indexes), budget.threads)
     failed = threading.Event()
 
     def check() -> None:
         if failed.is_set():
             raise InterruptedError
 
-    def work(piece: int, worker: int) -> None:
-        rows, (tally, out) = order[pieces[piece]], workers[worker]
-        lengths = tally.count(rows, text, places, bounds, window.weights, window.left, window.right, out, check)
-        run.write(rows, lengths, out)
-        advance(int(occurrences[pieces[piece]].sum()))
+    text = Windows(ids, places, indexes, order, window.weights, window.left, window.right, check)
+    parts = RowStore(run.shelf.files, np.zeros(len(pieces), np.uint32))
+    room, ended = min(budget.piece_entries, _BUFFER_ENTRIES), [itertools.count(1) for _ in pieces]
+    workers: dict[int, tuple[Tally, Entries]] = {}
 
-    run_pieces(work, range(len(pieces)), len(workers), on_failure=failed.set, independent=True)
-    advance(len(centres) - int(bounds[-1]))
+    def work(piece: int, worker: int) -> None:
+        if worker not in workers:
+            workers[worker] = Tally(run.size), np.empty(room + run.size, ENTRY)
+        (ranks, stretches, siblings), (tally, out) = pieces[piece], workers[worker]
+        if len(siblings) == 1:
+            tally.count(text, ranks.start, ranks.stop, out, room, run.store, worker)
+        else:
+            tally.count_part(text, ranks.start, stretches.start, stretches.stop, parts, piece, out, worker)
+            if next(ended[siblings.start]) < len(siblings):
+                return
+            tally.join(parts, siblings.start, siblings.stop, run.store, order[ranks.start], out, worker)
+        advance(before.item(ranks.stop) - before.item(ranks.start))
+
+    with run.shelf.explained():
+        run_pieces(work, range(len(pieces)), budget.threads, on_failure=failed.set, independent=True)
+    advance(len(centres) - int(before[-1] - before[0]))
+
+
+def _index(
+    ids: NDArray[np.uint32], centres: range, window: Window, order: Rows, threads: int
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]:
+    """The chunk's text, and the places and bounds from `index_places` for each of several stretches of it."""
+    first = max(centres.start - window.left, 0)
+    source = ids[first : centres.stop + window.right]
+    text, places = np.empty(len(source) + 2, np.uint32), np.empty(len(source) + 1, np.uint32)
+    text[0] = text[-1] = LINE_END
+    ranks = np.empty(len(order), np.uint32)
+    ranks[order] = np.arange(len(order))
+    count = max(min(threads, len(centres) // _MIN_STRETCH_TOKENS), len(centres) // _MAX_STRETCH_TOKENS, 1)
+    cuts = [centres.start - first + len(centres) * stretch // count for stretch in range(count + 1)]
+    copied = [0, *cuts[1:-1], len(source)]
+    indexes = np.empty((count, len(order) + 2), np.uint32)
+
+    def work(stretch: int, _: int) -> None:
+        part = slice(copied[stretch], copied[stretch + 1])
+        copy_mapped(source[part], text[1:-1][part])
+        index_places(text, 1 + cuts[stretch], 1 + cuts[stretch + 1], ranks, places, indexes[stretch])
+
+    run_pieces(work, range(count), threads)
+    return text, places, indexes
+
+
+def _plan(pairs: NDArray[np.int64], stretches: int, threads: int) -> list[tuple[slice, range, range]]:
+    """Each piece's ranks and stretches, and the pieces that have the same ranks.
+
+    The commonest word may be a twentieth of the text, so several pieces share such a row.
+    """
+    share = max(int(pairs.sum()) // (_PIECES_PER_THREAD * threads), _MIN_PIECE_PAIRS)
+    pieces: list[tuple[slice, range, range]] = []
+    for ranks in split(pairs, min(share, _MAX_PIECE_PAIRS)):
+        parts = min(max(-(-pairs.item(ranks.start) // share), 1), stretches)
+        cuts = [stretches * part // parts for part in range(parts + 1)]
+        siblings = range(len(pieces), len(pieces) + parts)
+        pieces += [(ranks, range(*cut), siblings) for cut in itertools.pairwise(cuts)]
+    return pieces

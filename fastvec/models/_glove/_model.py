@@ -4,7 +4,7 @@ import dataclasses
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -14,14 +14,13 @@ from fastvec import _kernels
 from fastvec._checks import takes
 from fastvec._io import StrPath, suffix_of
 from fastvec._parallel import Team
-from fastvec.corpus import Cooccurrence, Grid, SparseRows, count_windows, encode, lost_tokenizer
+from fastvec.corpus import Cooccurrence, SparseRows, count_windows, encode, lost_tokenizer
 from fastvec.errors import CorpusError, FastvecWarning
 from fastvec.formats import Extras
 from fastvec.models._base import Learned, Matrix, Model, Trainer, known_phrases, known_words, rows_of
 from fastvec.models._glove._options import GloVeOptions
-from fastvec.models._glove._tiles import Tiles
 from fastvec.models._glove._trainer import GloVeTrainer
-from fastvec.models._glove._weights import shapes
+from fastvec.models._glove._weights import shapes, share_rows
 from fastvec.vectors import Vectors
 
 
@@ -88,7 +87,10 @@ class GloVe(Model[GloVeOptions]):
         return getattr(self._asked, name)
 
     def _word_vectors(self, learned: Learned) -> Vectors:
-        return _vectors(learned, learned.arrays["word_weights"] + learned.arrays["context_weights"])
+        words, contexts = learned.arrays["word_weights"], learned.arrays["context_weights"]
+        total, threads = np.empty(words.shape, np.float32), self._options.thread_count
+        share_rows(lambda span: np.add(words[span], contexts[span], total[span]), len(total), 3 * total.nbytes, threads)
+        return _vectors(learned, total)
 
     def _context_vectors(self, learned: Learned) -> Vectors:
         return _vectors(learned, learned.arrays["context_weights"].copy())
@@ -103,12 +105,14 @@ class GloVe(Model[GloVeOptions]):
     def _prepare(self, corpus: Any, options: GloVeOptions, previous: Learned | None, team: Team) -> Iterator[Trainer]:
         _kernels.load("training.glove", options.backend)  # A missing extra should not wait for the counting.
         source = _take_counts if isinstance(corpus, Cooccurrence) else _count_text
-        with source(corpus, options, previous, team) as (vocabulary, matrix, fingerprint):
-            grid = Grid(len(vocabulary.words))
-            shown = options.progress if team.rank == 0 else False
-            tiles = Tiles(matrix, grid, grid.shares(team)[team.rank], options, shown)
-        with closing(tiles):
-            yield GloVeTrainer(_with_earlier_counts(vocabulary, previous), fingerprint, tiles, options, previous, team)
+        with ExitStack() as counted:
+            vocabulary, matrix, fingerprint = counted.enter_context(source(corpus, options, previous, team))
+            vocabulary = _with_earlier_counts(vocabulary, previous)
+            trainer = GloVeTrainer(vocabulary, fingerprint, matrix, counted.close, options, previous, team)
+            with closing(trainer):
+                if options.checkpoint is None:
+                    trainer.lay_out()
+                yield trainer
 
     def _warn_of_overruled_options(self) -> None:
         for name in sorted(self._given):

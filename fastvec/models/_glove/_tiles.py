@@ -1,117 +1,83 @@
 """GloVe's records, dealt into the tiles of the grid: in memory as far as it reaches, and on disk beyond."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._io import progress_bar
-from fastvec._kernels.training import deal, split_strips
+from fastvec._kernels.training import cut_runs, deal
 from fastvec._parallel import run_pieces
-from fastvec.corpus import ENTRY, Grid, Rows, ScratchFile, SparseRows, split
+from fastvec.corpus import ENTRY, Grid, Shelf, SparseRows
 from fastvec.models._glove._options import GloVeOptions
 
-# `glove_record` in _kernels/training/glove.h: four 32-bit fields.
-Records = NDArray[np.uint32]
-_RECORD_BYTES = 16
+_RECORD_BYTES = 16  # `glove_record` in _kernels/training/glove.h: four 32-bit fields.
 
-# A tile is shuffled within strips of this many word rows, which stay in the first-level cache. Like the size of a
-# batch, which cuts the strips of the longest rows short, it decides the order of the updates.
-STRIP_ROWS = 16
-_BATCH_ROWS_OF_FULL_LENGTH, _MIN_BATCH_RECORDS = 4, 1 << 18
-
-
-@dataclass
-class _Batch:
-    """Strips of one block that are dealt together. Its records for context block j are `bounds[j : j + 2]`."""
-
-    rows: Rows
-    strips: NDArray[np.int64]
-    size: int
-    bounds: NDArray[np.int64] | None = None
-    held: Records | None = None
-    log_sum: int = 0
+# A tile is shuffled within strips of this many word rows, which stay in the first-level cache. Strips of long rows are
+# cut short, to bound a thread's memory. These two decide the order of the updates; the size of a batch does not.
+STRIP_ROWS, _STRIP_RECORDS = 16, 1 << 18
+_MIN_BATCH_RECORDS, _MAX_BATCH_RECORDS = 1 << 15, 1 << 21
 
 
 class Tiles:
-    """The tiles in some blocks of rows. `threads` is how many workers the memory allows to read at once."""
+    """The tiles in some blocks of rows. A batch is strips of one block that are dealt together.
+
+    The nth of these blocks has the batches from `first_batches[n]` to `first_batches[n + 1]`. A batch's records for
+    context block j are `bounds[batch, j : j + 2]`, counted from its address. That is in bytes: into `held` for the
+    first `held_batches`, and on the `shelf` for the others.
+    """
 
     def __init__(
         self, matrix: SparseRows, grid: Grid, blocks: range, options: GloVeOptions, shown: bool | None
     ) -> None:
-        capacity = max(_BATCH_ROWS_OF_FULL_LENGTH * grid.words, _MIN_BATCH_RECORDS)
-        self._batches = {block: _plan(matrix, grid, block, capacity) for block in blocks}
-        batches = [batch for planned in self._batches.values() for batch in planned]
-        self.total = sum(batch.size for batch in batches)
-        _hold(batches, options.memory_bytes // 2)
-        self._scratch = ScratchFile(options.temp_dir)
+        first_slot = blocks.start * grid.block_rows
+        slots = np.arange(first_slot, blocks.stop * grid.block_rows, dtype=np.int64)
+        rows = slots % grid.block_rows * grid.blocks + slots // grid.block_rows
+        # Padding, and words that the counts lack, have no records.
+        lengths = np.where(rows < matrix.size, matrix.lengths.take(rows, mode="clip"), 0).astype(np.int64)
+        before = np.concatenate([[0], np.cumsum(lengths)])
+        walls = np.arange(len(blocks) + 1, dtype=np.int64) * grid.block_rows
+        strips = cut_runs(lengths, walls, STRIP_ROWS, max(grid.words * (4 if grid.coarse else 1), _STRIP_RECORDS))
+        affordable = options.memory_bytes // 4 // options.thread_count // (ENTRY.itemsize + _RECORD_BYTES)
+        # Large batches make for long reads from disk, small ones for buffers that stay in cache.
+        wanted = _MAX_BATCH_RECORDS if before[-1] * _RECORD_BYTES > options.memory_bytes // 2 else _STRIP_RECORDS
+        first_strips = strips.searchsorted(walls).astype(np.int64)
+        capacity = max(min(affordable, wanted), _MIN_BATCH_RECORDS)
+        batches = cut_runs(np.diff(before[strips]), first_strips, len(strips), capacity)
+        starts = before[strips[batches]]
+
+        self.total = int(before[-1])
+        self.first_batches = batches.searchsorted(first_strips).astype(np.int64)
+        self.addresses = starts[:-1] * _RECORD_BYTES
+        self.bounds = np.empty((len(batches) - 1, grid.blocks + 1), np.int64)
+        self.held_batches = int(np.count_nonzero(starts[1:] * _RECORD_BYTES <= options.memory_bytes // 2))
+        self.held = np.empty((starts[self.held_batches], 4), np.uint32)
+        self.shelf = Shelf(options.temp_dir, options.thread_count if len(self.held) < self.total else 1)
+
+        layout = grid.blocks, grid.block_rows, float(matrix.unit), options.x_max, options.alpha, options.seed
+        largest, log_sums = int(np.diff(starts).max(initial=0)), []
+        buffers: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
+
+        def work(batch: int, worker: int) -> None:
+            if worker not in buffers:
+                buffers[worker] = np.empty(largest, ENTRY), np.empty((largest, 4), np.uint32)
+            own = strips[batches[batch] : batches[batch + 1] + 1]
+            own_rows = rows[own[0] : own[-1]]
+            entries = matrix.read(own_rows[: own_rows.searchsorted(matrix.size)], buffers[worker][0])
+            out = self.held[starts[batch] :] if batch < self.held_batches else buffers[worker][1]
+            log_sums.append(deal(entries, lengths, own, first_slot, *layout, out, self.bounds[batch]))
+            if batch >= self.held_batches:
+                self.addresses[batch] = self.shelf.append(out[: len(entries)], worker)
+            bar.update(len(entries))
+
         try:
-            with progress_bar(shown, "shuffling", self.total, " records") as self._bar:
-                self._deal(batches, matrix, grid, options)
+            with progress_bar(shown, "shuffling", self.total, " records") as bar:
+                run_pieces(work, range(len(self.bounds)), options.thread_count)
         except BaseException:
             self.close()
             raise
-        self.log_sum = sum(batch.log_sum for batch in batches)
-        spilled = [batch.bounds for batch in batches if batch.held is None and batch.bounds is not None]
-        longest = max((int(np.diff(bounds).max()) for bounds in spilled), default=1)
-        self.threads = min(options.thread_count, max(options.memory_bytes // 4 // (longest * _RECORD_BYTES), 1))
-        self._buffers = [np.empty((longest, 4), np.uint32) for _ in range(min(self.threads, grid.blocks))]
-
-    def read(self, word_block: int, context_block: int, worker: int) -> Iterator[Records]:
-        """The tile's records in training order, in parts that last until the next is asked for."""
-        for batch in self._batches[word_block]:
-            assert batch.bounds is not None
-            start, stop = batch.bounds[context_block : context_block + 2].tolist()
-            if start == stop:
-                continue
-            if batch.held is not None:
-                yield batch.held[start:stop]
-            else:
-                yield self._scratch.read_into(start * _RECORD_BYTES, self._buffers[worker][: stop - start])
+        self.log_sum = sum(log_sums)
 
     def close(self) -> None:
-        self._batches, self._buffers = {}, []
-        self._scratch.close()
-
-    def _deal(self, batches: list[_Batch], matrix: SparseRows, grid: Grid, options: GloVeOptions) -> None:
-        largest = max((batch.size for batch in batches), default=1)
-        affordable = options.memory_bytes // 4 // (largest * (ENTRY.itemsize + _RECORD_BYTES))
-        threads = max(min(options.thread_count, affordable, len(batches)), 1)
-        workers = [(np.empty(largest, ENTRY), np.empty((largest, 4), np.uint32)) for _ in range(threads)]
-        layout = grid.blocks, grid.block_rows, float(matrix.unit), options.x_max, options.alpha, options.seed
-
-        def work(piece: int, worker: int) -> None:
-            batch, (entries, buffer) = batches[piece], workers[worker]
-            out = buffer[: batch.size] if batch.held is None else batch.held
-            lengths, first_slot = matrix.lengths[batch.rows], int(grid.slots(batch.rows[:1])[0])
-            entries = matrix.read(batch.rows, entries)
-            batch.bounds, batch.log_sum = deal(entries, lengths, batch.strips, first_slot, *layout, out)
-            if batch.held is None:
-                batch.bounds += self._scratch.append(out) // _RECORD_BYTES
-            self._bar.update(batch.size)
-
-        run_pieces(work, range(len(batches)), threads)
-
-
-def _plan(matrix: SparseRows, grid: Grid, block: int, capacity: int) -> list[_Batch]:
-    rows = grid.rows(range(block, block + 1))
-    rows = rows[rows < matrix.size]
-    lengths = matrix.lengths[rows]
-    strips = split_strips(lengths, STRIP_ROWS, capacity)
-    sizes = np.diff(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])[strips])
-    batches = []
-    for piece in split(sizes, capacity):
-        bounds = strips[piece.start : piece.stop + 1]
-        if size := int(sizes[piece].sum()):
-            batches.append(_Batch(rows[bounds[0] : bounds[-1]], bounds - bounds[0], size))
-    return batches
-
-
-def _hold(batches: list[_Batch], memory_bytes: int) -> None:
-    """Give the batches that fit their places in one array."""
-    ends = np.cumsum([batch.size for batch in batches], dtype=np.int64)
-    ends = ends[ends * _RECORD_BYTES <= memory_bytes]
-    records = np.empty((ends.max(initial=0), 4), np.uint32)
-    for batch, end in zip(batches, ends.tolist(), strict=False):
-        batch.held = records[end - batch.size : end]
+        self.held = np.empty((0, 4), np.uint32)
+        self.shelf.close()

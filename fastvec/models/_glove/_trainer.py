@@ -6,24 +6,26 @@ however many threads or ranks there are.
 """
 
 import dataclasses
-import math
-import threading
 from collections.abc import Callable
 from typing import Any
 
 from fastvec import _kernels
 from fastvec._io import Arrays
-from fastvec._parallel import Team, run_pieces
-from fastvec.corpus import Grid
+from fastvec._kernels.training import Schedule
+from fastvec._parallel import Team
+from fastvec.corpus import Grid, SparseRows
 from fastvec.models._base import Learned, Report
+from fastvec.models._glove._crew import Crew
 from fastvec.models._glove._options import GloVeOptions
 from fastvec.models._glove._ring import Ring
 from fastvec.models._glove._tiles import Tiles
 from fastvec.models._glove._weights import Weights
 
+_THREAD_RECORDS_UNPAUSED = 1 << 24  # About a second, after which a checkpoint may be saved.
+
 
 class GloVeTrainer:
-    """`vocabulary` is what will be learned, less its arrays."""
+    """`vocabulary` is what will be learned, less its arrays. `release` is called once `matrix` has been read."""
 
     unit = " records"
     loss_limit = 1e6  # Zero weights would do better on the largest count that a float64 holds.
@@ -32,36 +34,41 @@ class GloVeTrainer:
         self,
         vocabulary: Learned,
         fingerprint: str,
-        tiles: Tiles,
+        matrix: SparseRows,
+        release: Callable[[], object],
         options: GloVeOptions,
         previous: Learned | None,
         team: Team,
     ) -> None:
-        self._vocabulary, self._fingerprint, self._tiles = vocabulary, fingerprint, tiles
-        self._options, self._team = options, team
-        self._kernel = _kernels.load("training.glove", options.backend)
-        grid = Grid(len(vocabulary.words))
-        self._blocks, self.pieces = grid.blocks, grid.blocks**2
-        self.words_per_epoch = sum(team.gather(tiles.total))
-        mean_log_count = sum(team.gather(tiles.log_sum)) / self.words_per_epoch
-        self._weights = Weights(vocabulary.words, grid, options, previous, mean_log_count)
-        self._ring = Ring(self._weights, grid, team)
-        # Multiples of this add up exactly, so an epoch's loss does not depend on which tile ends first.
-        self._loss_step = 2.0 ** (self.words_per_epoch.bit_length() - 45)
+        self._vocabulary, self._fingerprint, self._matrix, self._release = vocabulary, fingerprint, matrix, release
+        self._options, self._previous, self._team = options, previous, team
+        self._grid = Grid(len(vocabulary.words))
+        self._tiles: Tiles | None = None
+        self._crew: Crew | None = None
+
+    def follow(self, saved_run: dict[str, Any]) -> None:
+        self._grid = Grid(self._grid.words, coarse=saved_run.get("blocks") is None)
 
     def advance(self, epoch: int, start: int, pause: Callable[[], bool], report: Report) -> int:
-        if self._team.size == 1:
-            return self._train_tiles(range(start, self.pieces), pause, report)
-        for diagonal in range(start // self._blocks, self._blocks):
-            first, own = diagonal * self._blocks, self._ring.own
-            self._train_tiles(range(max(first + own.start, start), first + own.stop), lambda: False, report)
-            self._ring.turn(diagonal)
-            if pause():
-                return first + self._blocks
+        crew, blocks = self._crew or self._start(start), self._grid.blocks
+        for first in range(start // blocks, blocks, self._diagonals_unpaused):
+            count = min(self._diagonals_unpaused, blocks - first)
+            limit = crew.schedule.allow(count)
+            for done in range(count if self._team.size > 1 else 0):
+                # The other threads train on during the exchange.
+                crew.reach(1, limit - count + done + 1, report)
+                self._ring.turn(first + done)
+                crew.schedule.arrive()
+            crew.reach(blocks, limit, report)
+            if first + count < blocks and pause():
+                return (first + count) * blocks
         return self.pieces
 
     def identity(self) -> dict[str, Any]:
-        return {"corpus": self._fingerprint, "the number of ranks": self._team.size}
+        if self._tiles is None:  # Only now is it known which grid the checkpoint has.
+            self.lay_out()
+        blocks = None if self._grid.coarse else self._grid.blocks
+        return {"corpus": self._fingerprint, "the number of ranks": self._team.size, "blocks": blocks}
 
     def state(self) -> Arrays:
         self._ring.agree()
@@ -70,45 +77,37 @@ class GloVeTrainer:
     def learned(self, final: bool) -> Learned:
         self._ring.agree()
         if final:
-            self._tiles.close()
+            self.close()
         return dataclasses.replace(self._vocabulary, arrays=self._weights.by_word(in_place=final))
 
-    def _train_tiles(self, pieces: range, pause: Callable[[], bool], report: Report) -> int:
-        changed = threading.Condition()
-        upcoming, running, failed = iter(pieces), set[int](), False
+    def close(self) -> None:
+        if self._crew:
+            self._crew.close()
+        if self._tiles:
+            self._tiles.close()
+        self._crew = None
 
-        def is_free(piece: int) -> bool:
-            if piece < self._blocks:
-                return True
-            above = piece - self._blocks
-            beside = above - above % self._blocks + (above + 1) % self._blocks
-            return failed or running.isdisjoint((above, beside))
+    def lay_out(self) -> None:
+        """Deal the records and make the weights."""
+        grid, options, team = self._grid, self._options, self._team
+        shown = options.progress if team.rank == 0 else False
+        self._tiles = tiles = Tiles(self._matrix, grid, grid.shares(team)[team.rank], options, shown)
+        self._release()
+        self.pieces, self.words_per_epoch = grid.blocks**2, sum(team.gather(tiles.total))
+        mean_log_count = sum(team.gather(tiles.log_sum)) / self.words_per_epoch
+        self._weights = Weights(self._vocabulary.words, grid, options, self._previous, mean_log_count)
+        self._ring = Ring(self._weights, grid, team)
+        self._diagonals_unpaused = grid.blocks
+        if options.checkpoint is not None:
+            records = _THREAD_RECORDS_UNPAUSED * sum(team.gather(options.thread_count))
+            self._diagonals_unpaused = min(max(records * grid.blocks // self.words_per_epoch, 2), grid.blocks // 4)
 
-        def work(_: int, worker: int) -> None:
-            nonlocal failed
-            try:
-                # The piece is taken in here, so that no Ctrl-C can leave others waiting for one that never runs.
-                with changed:
-                    running.add(piece := next(upcoming))
-                    changed.wait_for(lambda: is_free(piece))
-                if not failed:
-                    self._train_tile(piece, worker, report)
-                with changed:
-                    running.remove(piece)
-                    changed.notify_all()
-            except BaseException:
-                with changed:
-                    failed = True
-                    changed.notify_all()
-                raise
-
-        return run_pieces(work, pieces, min(self._tiles.threads, self._blocks), pause)
-
-    def _train_tile(self, piece: int, worker: int, report: Report) -> None:
-        diagonal, block = divmod(piece, self._blocks)
-        weights, options = self._weights, self._options
-        count, loss = 0, 0.0
-        for records in self._tiles.read(block, (block + diagonal) % self._blocks, worker):
-            loss += self._kernel.train(weights.rows, weights.biases, records, options.dim, options.learning_rate)
-            count += len(records)
-        report(count, count, loss - math.remainder(loss, self._loss_step) if math.isfinite(loss) else loss)
+    def _start(self, piece: int) -> Crew:
+        assert self._tiles is not None
+        weights, options, tiles = self._weights, self._options, self._tiles
+        backend = None if options.backend == "native" else _kernels.load("training.glove", options.backend).train
+        rule = weights.rows, weights.biases, options.dim, options.learning_rate, backend
+        loss_step = 2.0 ** (self.words_per_epoch.bit_length() - 45)
+        self._crew = Crew(Schedule(*rule, tiles, self._ring.own, piece, options.thread_count, loss_step), tiles.shelf)
+        self._crew.start()
+        return self._crew

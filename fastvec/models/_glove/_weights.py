@@ -1,10 +1,12 @@
 """GloVe's weights and AdaGrad sums, laid out for the kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fastvec._io import Arrays
+from fastvec._kernels.training import cycle_path, randomize_rows, swap_along
+from fastvec._parallel import run_pieces
 from fastvec.corpus import Grid
 from fastvec.models._base import Learned, Matrix, aligned_zeros, check_fits, padded, rows_of
 from fastvec.models._glove._options import GloVeOptions
@@ -18,6 +20,14 @@ _FROZEN_SUM = 2.0**120
 # Where counts are huge throughout, the biases start nearer to their logarithm. From 0, the vectors would chase the
 # error too and overshoot: fifty words with counts of 1e12 ended at a loss of 1,266 instead of 0.2.
 _MAX_STARTING_ERROR = 10
+
+_MIN_PIECE_BYTES, _MAX_PIECE_BYTES = 1 << 23, 1 << 25  # Starting a thread takes a twentieth of the first.
+
+
+def share_rows(work: Callable[[slice], object], rows: int, size_bytes: int, threads: int) -> None:
+    """Call `work` for spans that cover the rows: one for each thread, unless those would be tiny or take long."""
+    count = min(max(min(threads, size_bytes // _MIN_PIECE_BYTES), size_bytes // _MAX_PIECE_BYTES, 1), rows)
+    run_pieces(lambda piece, _: work(slice(rows * piece // count, rows * (piece + 1) // count)), range(count), threads)
 
 
 def shapes(words: int, dim: int) -> dict[str, tuple[int, ...]]:
@@ -35,18 +45,23 @@ class Weights:
     def __init__(
         self, words: Sequence[str], grid: Grid, options: GloVeOptions, previous: Learned | None, mean_log_count: float
     ) -> None:
-        self._grid, self._dim = grid, options.dim
+        self._grid, self._dim, self._threads = grid, options.dim, options.thread_count
         self._slots = grid.slots(np.arange(grid.words, dtype=np.int64))
         slots, width = grid.blocks * grid.block_rows, padded(options.dim)
         check_fits(slots * width * 16, grid.words, options.dim)
         self.rows = aligned_zeros(4 * slots, width).reshape(2, slots, 2, width)
-        self.biases = np.ones((2, slots, 2), np.float32)
+        self.biases = np.empty((2, slots, 2), np.float32)
         self._randomize(options.seed)
         self.biases[:, :, 0] += max(mean_log_count - _MAX_STARTING_ERROR, 0) / 2
         if previous is not None:
             known = self._slots[rows_of(previous.words, words)]
-            for name, array in self.arrays().items():
-                array[known] = previous.arrays[name]
+            arrays = self.arrays()
+
+            def carry(span: slice) -> None:
+                for name, array in arrays.items():
+                    array[known[span]] = previous.arrays[name][span]
+
+            share_rows(carry, len(known), self.rows.nbytes, self._threads)
         elif options.initial is not None:
             given, half = self._slots[rows_of(options.initial.words, words)], options.initial.matrix / 2
             # A word's vector is the sum of its two rows.
@@ -71,19 +86,41 @@ class Weights:
 
     def by_word(self, in_place: bool) -> Arrays:
         """The parts in the order of the vocabulary. `in_place` spares a copy, and ends training."""
-        arrays = self.arrays()
-        for name, array in arrays.items():
-            if in_place:
-                array[: len(self._slots)] = array[self._slots]
-            arrays[name] = array[: len(self._slots)] if in_place else array[self._slots]
+        words, by_slot = len(self._slots), self.arrays()
+        if in_place:
+            self._sort()
+            arrays = {name: array[:words] for name, array in by_slot.items()}
+        else:
+            arrays = {name: np.empty_like(array[:words]) for name, array in by_slot.items()}
+
+            def gather(span: slice) -> None:
+                for name, array in by_slot.items():
+                    arrays[name][span] = array[self._slots[span]]
+
+            share_rows(gather, words, self.rows.nbytes, self._threads)
         arrays["word_weights"][self._frozen], arrays["context_weights"][self._frozen] = self._frozen_weights
         return arrays
 
+    def _sort(self) -> None:
+        """Move each word's rows from its slot to its own number."""
+        places = np.arange(self.rows.shape[1], dtype=np.int64)
+        sources = self._grid.slots(places)
+        path = cycle_path(sources)
+        share_rows(
+            lambda span: swap_along(self.rows, path[span], sources, places), len(path), self.rows.nbytes, self._threads
+        )
+        left = np.flatnonzero(places[sources] != np.arange(len(places)))
+        self.rows[:, left] = self.rows[:, places[sources[left]]]
+        self.biases[...] = self.biases.take(sources, axis=1)
+
     def _randomize(self, seed: int) -> None:
-        """Weights and biases start uniform in +-0.5 / dim, and sums at 1."""
-        generator = np.random.default_rng(seed)
-        for side in range(2):
-            for block in range(self._grid.blocks):
-                rows, biases = self.block(side, block)
-                values = (generator.random((len(rows), self._dim + 1), np.float32) - 0.5) / self._dim
-                rows[:, 0, : self._dim], rows[:, 1], biases[:, 0] = values[:, :-1], 1, values[:, -1]
+        """Each thread skips to its own part of one stream of numbers, and is the first to touch its rows."""
+        slots, sequence = self.rows.shape[1], np.random.SeedSequence(seed)
+
+        def fill(span: slice) -> None:
+            for side in range(2):
+                pairs, odd = divmod((side * slots + span.start) * (self._dim + 1), 2)
+                generator = np.random.PCG64(sequence).advance(pairs)
+                randomize_rows(self.rows[side, span], self.biases[side, span], self._dim, generator, bool(odd))
+
+        share_rows(fill, slots, self.rows.nbytes, self._threads)

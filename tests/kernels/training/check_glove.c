@@ -26,7 +26,7 @@ static int agrees(const glove_kernels *kernels, int dim, float scale) {
     }
     memcpy(before, rows, sizeof rows);
 
-    const double loss = kernels->train(&weights, &record, 1), g = record.weight * error;
+    const double loss = kernels->train(&weights, &record, 1, 0), g = record.weight * error;
     for (int side = 0; side < 2; side++) {
         for (int k = 0; k < width; k++) {
             const double t = weights.rate * fmax(-100, fmin(100, g * before[!side][k])), sum = before[side][width + k];

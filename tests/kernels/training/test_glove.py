@@ -68,15 +68,22 @@ def test_numba_updates_match_float64(count, scale):
         check("numba", dim, count, scale)
 
 
+def tile(tiles, block, context):
+    batches = range(*tiles.first_batches[block : block + 2])
+    return np.concatenate(
+        [tiles.held[tiles.addresses[b] // 16 :][slice(*tiles.bounds[b, context:][:2])] for b in batches]
+    )
+
+
 def test_tiles_hold_each_count_once_with_its_logarithm_and_weight(lines):
     counts = fastvec.cooccurrence(lines)
     grid, cells = Grid(len(counts.words)), counts.to_scipy().tocoo()
     tiles = Tiles(counts._matrix, grid, range(grid.blocks), GloVeOptions(x_max=20, alpha=0.5), False)
     found = {}
     for blocks in np.ndindex(grid.blocks, grid.blocks):
-        for records in tiles.read(*blocks, 0):
-            assert np.all(records[:, :2] // grid.block_rows == blocks)
-            found |= dict(zip(map(tuple, records[:, :2].tolist()), records[:, 2:].view(np.float32), strict=True))
+        records = tile(tiles, *blocks)
+        assert np.all(records[:, :2] // grid.block_rows == blocks)
+        found |= dict(zip(map(tuple, records[:, :2].tolist()), records[:, 2:].view(np.float32), strict=True))
     assert len(found) == tiles.total == cells.nnz
     actual = [found[pair] for pair in zip(grid.slots(cells.row), grid.slots(cells.col), strict=True)]
     expected = np.column_stack([np.log(cells.data), np.minimum(cells.data / 20, 1) ** 0.5])
@@ -87,7 +94,6 @@ def test_the_seed_shuffles_a_tile(lines):
     counts = fastvec.cooccurrence(lines)
     grid = Grid(len(counts.words))
     first, second = (
-        next(Tiles(counts._matrix, grid, range(1), GloVeOptions(seed=seed), False).read(0, 0, 0)).tolist()
-        for seed in (0, 1)
+        tile(Tiles(counts._matrix, grid, range(1), GloVeOptions(seed=seed), False), 0, 0).tolist() for seed in (0, 1)
     )
     assert sorted(first) == sorted(second) and first != second and first != sorted(first)

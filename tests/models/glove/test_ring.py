@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fastvec
+from fastvec._kernels.training import glove, glove_numba
 from fastvec._parallel._team import Team
 from fastvec.models._base import _trainable
 
@@ -28,21 +29,21 @@ def test_ranks_give_the_bytes_of_one_process(ranks, text_file, tmp_path):
 FAILING_RUN = """
 import sys, fastvec
 from mpi4py import MPI
-from fastvec.models._glove._trainer import GloVeTrainer
+from fastvec.models._glove._ring import Ring
 
 corpus, folder, fail = sys.argv[1:]
-rank, train, pieces = MPI.COMM_WORLD.rank, GloVeTrainer._train_tile, []
+rank, turn, diagonals = MPI.COMM_WORLD.rank, Ring.turn, []
 
-def watched(self, piece, *rest):
-    if fail == "yes" and rank == 1 and piece >= 5 * 16:
+def watched(self, diagonal):
+    if fail == "yes" and rank == 1 and diagonal == 5:
         raise RuntimeError("rank one is broken")
-    pieces.append(piece)
-    train(self, piece, *rest)
+    diagonals.append(diagonal)
+    turn(self, diagonal)
 
-GloVeTrainer._train_tile = watched
+Ring.turn = watched
 model = fastvec.GloVe(dim=12, epochs=2, threads=1, distributed=True, checkpoint=folder + "/run",
                       checkpoint_every=0 if fail == "yes" else 600).fit(corpus)
-assert pieces[0] // 16 == 5, pieces
+assert diagonals[0] == 4, diagonals
 model.vectors.save(f"{folder}/{rank}.safetensors")
 """
 
@@ -94,3 +95,31 @@ def test_ranks_may_outnumber_the_blocks_or_the_lines(lines, tmp_path, monkeypatc
         runs = [pool.submit(fastvec.train, tmp_path / "text", "glove", distributed=True, **options) for _ in table]
     expected = fastvec.train(tmp_path / "text", "glove", **options)
     assert all(np.array_equal(run.result().matrix, expected.matrix) for run in runs)
+
+
+def test_a_rank_trains_during_an_exchange(text_file, monkeypatch):
+    table, barrier = [None] * 2, threading.Barrier(2, timeout=60)
+    exchanging, overlapped, shift = set(), threading.Event(), ThreadTeam.shift
+
+    def slow_shift(team, *arrays):
+        exchanging.add(team.rank)
+        overlapped.wait(0.1)
+        shift(team, *arrays)
+        exchanging.remove(team.rank)
+
+    def slow_train(*arguments):
+        if len(exchanging) == 2:
+            overlapped.set()
+        overlapped.wait(0.005)
+        return glove.train(*arguments)
+
+    def fit():
+        return fastvec.train(text_file, "glove", dim=4, epochs=1, threads=3, backend="numba", distributed=True)
+
+    monkeypatch.setattr(_trainable, "MpiTeam", [ThreadTeam(rank, table, barrier) for rank in range(2)].pop)
+    monkeypatch.setattr(ThreadTeam, "shift", slow_shift)
+    monkeypatch.setattr(glove_numba, "train", slow_train)
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(fit) for _ in table]
+    expected = fastvec.train(text_file, "glove", dim=4, epochs=1)
+    assert overlapped.is_set() and all(np.array_equal(run.result().matrix, expected.matrix) for run in runs)

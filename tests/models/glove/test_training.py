@@ -1,13 +1,19 @@
+import errno
+import shutil
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fastvec
 from fastvec import Cooccurrence, GloVe
-from fastvec.corpus._cooccurrence import _grid
-from fastvec.models._glove._trainer import GloVeTrainer
+from fastvec._kernels.training import glove, glove_numba
+from fastvec.corpus._cooccurrence import _grid, _shelf
+from fastvec.models._base._checkpoint import Checkpoint
+from fastvec.models._glove import _weights
 
 
 def outcome(model):
@@ -25,6 +31,36 @@ def test_threads_and_memory_do_not_change_a_byte(large_counts):
     expected = outcome(GloVe(dim=20, epochs=2, threads=1).fit(large_counts))
     for threads, memory in ((2, "2GB"), (16, "2GB"), (1, "16MB"), (5, "16MB"), (40, "25MB")):
         assert outcome(GloVe(dim=20, epochs=2, threads=threads, memory=memory).fit(large_counts)) == expected
+
+
+def test_128_threads_give_the_bytes_of_one(monkeypatch):
+    monkeypatch.setattr(_weights, "_MIN_PIECE_BYTES", 100_000)
+    text = np.random.default_rng(0).integers(4500, size=(3000, 20))
+    expected = outcome(GloVe(dim=4, epochs=2, min_count=1, threads=1).fit(text))
+    for threads in (3, 128):
+        started, alive = threading.active_count(), []
+        callbacks = [lambda model, alive=alive: alive.append((threading.enumerate(), outcome(model)))]
+        assert outcome(GloVe(dim=4, epochs=2, min_count=1, threads=threads, callbacks=callbacks).fit(text)) == expected
+        (first, _), (second, seen) = alive
+        assert first == second and len(first) == started + threads - 1 and seen == expected
+        assert threading.active_count() == started
+
+
+@pytest.mark.parametrize("threads", [1, 5, 16])
+def test_every_block_meets_the_others_diagonal_by_diagonal(lines, monkeypatch, threads):
+    counts, tiles = fastvec.cooccurrence(lines), []
+    grid = _grid.Grid(len(counts.words))
+
+    def watched(rows, biases, records, *rest):
+        tiles.append((records[0, :2] // grid.block_rows).tolist())
+        return glove.train(rows, biases, records, *rest)
+
+    monkeypatch.setattr(glove_numba, "train", watched)
+    watched_model = GloVe(dim=4, epochs=2, threads=threads, backend="numba").fit(counts)
+    for side, block in np.ndindex(2, grid.blocks):
+        diagonals = [(tile[1] - tile[0]) % grid.blocks for tile in tiles if tile[side] == block]
+        assert diagonals == [*range(grid.blocks)] * 2
+    assert outcome(watched_model) == outcome(GloVe(dim=4, epochs=2).fit(counts))
 
 
 def test_the_history_reports_the_objective(lines, monkeypatch):
@@ -68,34 +104,62 @@ def test_divergence_is_an_error_on_many_threads(lines, rate):
         GloVe(dim=10, learning_rate=rate, threads=8).fit(lines)
 
 
-def test_a_tile_that_fails_releases_those_waiting_for_it(lines, monkeypatch):
-    train = GloVeTrainer._train_tile
+@pytest.mark.parametrize("by_caller", [True, False])
+def test_a_tile_that_fails_releases_those_waiting_for_it(lines, monkeypatch, by_caller):
+    raised, started = threading.Event(), threading.active_count()
 
-    def interrupted(self, piece, *rest):
-        if piece == 17:
+    def interrupted(*_):
+        if (threading.current_thread() is threading.main_thread()) == by_caller:
+            raised.set()
             raise KeyboardInterrupt
-        train(self, piece, *rest)
+        raised.wait(60)
+        return 0.0
 
-    monkeypatch.setattr(GloVeTrainer, "_train_tile", interrupted)
+    monkeypatch.setattr(glove_numba, "train", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        GloVe(dim=4, threads=16).fit(lines)
+        GloVe(dim=4, threads=8, backend="numba").fit(lines)
+    assert threading.active_count() == started
+
+
+def test_records_that_cannot_be_read_back_are_an_error(large_counts, monkeypatch):
+    append, shelves = _shelf.Shelf.append, set()
+    monkeypatch.setattr(_shelf.Shelf, "append", lambda self, *given: shelves.add(self) or append(self, *given))
+
+    def cut(_):
+        for shelf in shelves:
+            shelf._scratch[0].truncate(0)
+
+    with pytest.raises(OSError, match="temp_dir") as caught:
+        GloVe(dim=2, threads=3, memory="16MB", callbacks=[cut]).fit(large_counts)
+    assert caught.value.errno == errno.EIO
 
 
 def test_a_checkpoint_resumes_with_other_threads_and_memory(large_counts, tmp_path, monkeypatch):
     expected = outcome(GloVe(dim=4, epochs=1).fit(large_counts))
-    train, trained = GloVeTrainer._train_tile, []
+    save, pieces = Checkpoint.save, []
 
-    def failing_once(self, piece, *rest):
-        trained.append(piece)
-        if len(trained) == 40:
+    def failing_once(self, trainer, position):
+        save(self, trainer, position)
+        pieces.append(position.piece)
+        if len(pieces) == 1:
             raise KeyboardInterrupt
-        train(self, piece, *rest)
 
-    monkeypatch.setattr(GloVeTrainer, "_train_tile", failing_once)
+    monkeypatch.setattr(Checkpoint, "save", failing_once)
+    options = {"dim": 4, "epochs": 1, "checkpoint": tmp_path / "run", "checkpoint_every": 0}
     with pytest.raises(KeyboardInterrupt):
-        GloVe(dim=4, epochs=1, threads=3, checkpoint=tmp_path / "run", checkpoint_every=0).fit(large_counts)
-    resumed = GloVe(dim=4, epochs=1, threads=2, memory="16MB", checkpoint=tmp_path / "run").fit(large_counts)
-    assert outcome(resumed) == expected and trained.count(0) == 1
+        GloVe(threads=3, **options).fit(large_counts)
+    assert outcome(GloVe(threads=2, memory="16MB", **options).fit(large_counts)) == expected
+    assert pieces == [64, 128, 192, 0]
+
+
+def test_a_checkpoint_of_the_first_release_goes_on_in_its_coarse_grid(tmp_path):
+    """It was saved within a diagonal of the first epoch. The expected values are that release's, undisturbed."""
+    text = [[f"w{(line * 7 + step * step) % 1030}" for step in range(8)] for line in range(1030)]
+    path = shutil.copy(Path(__file__).parents[2] / "data" / "glove-coarse-v1.checkpoint", tmp_path)
+    expected = pytest.approx([-0.168727, -0.308720, -0.173766], abs=1e-5)  # Instruction sets round differently.
+    for _ in ("interrupted", "finished"):
+        assert GloVe(dim=1, epochs=2, threads=3, checkpoint=path).fit(text).biases[[0, 500, 1029]] == expected
+    assert GloVe(dim=1, epochs=2).fit(text).biases[[0, 500, 1029]] != expected
 
 
 def test_a_checkpoint_tells_counts_apart(tmp_path):
