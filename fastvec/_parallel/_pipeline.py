@@ -1,58 +1,93 @@
-"""A threaded `map` whose input and output stay on the calling thread."""
+"""Threads for a stream of items whose work has a short step that must be taken in order."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from fastvec._parallel._threads import run_pieces
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+
+# `turn(step)` waits for the state that the item before left, leaves `step(state)` for the next, and returns the former.
+Turn = Callable[[Callable[[Any], Any]], Any]
 
 
-def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
-    """Yield `work(item)` for each item, a few items ahead. Close the generator to end its threads.
+class _AbandonedError(Exception):
+    """An earlier item failed, so this one's turn will not come."""
 
-    The caller is one of the threads: rather than wait, it takes an item that no other has begun.
+
+def run_stream(
+    work: Callable[[Item, int, Turn], object], items: Iterable[Item], threads: int, state: Any = None
+) -> Any:
+    """Call `work(item, worker, turn)` for each item. Either all calls take their turn, once, or none does.
+
+    The caller is worker 0. It alone advances `items`, and helps with the work once it is `threads` items ahead.
+    Returns the last state. Of several failures, it raises that of the earliest item.
     """
-    if threads == 1:
-        yield from map(work, items)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor  # It imports logging, which a search should not pay for.
+    jobs: SimpleQueue[tuple[int, Item, Turn] | None] = SimpleQueue()
+    unfinished: dict[int, SimpleQueue[Any]] = {}  # Where each item's state arrives.
+    failures: dict[int, BaseException] = {}
+    last: SimpleQueue[Any] = SimpleQueue()
+    last.put(state)
 
-    queue: deque[tuple[Future[Result], Item]] = deque()
+    def fail(number: int, failure: BaseException) -> None:
+        failures[number] = failure
+        for later, arrival in unfinished.copy().items():
+            if later > number:
+                arrival.put(_AbandonedError)
 
-    def take_over() -> bool:
-        for place, (future, item) in enumerate(queue):
-            if future.cancel():
-                done: Future[Result] = Future()
-                done.set_result(work(item))
-                queue[place] = done, item
-                return True
-        return False
+    def numbered() -> Iterator[tuple[int, Item, Turn]]:
+        nonlocal last
+        number = 0
+        try:
+            for item in items:
+                unfinished[number], last = last, SimpleQueue()
+                yield number, item, partial(_take_turn, unfinished[number], last)
+                number += 1
+                if failures:
+                    return
+        except Exception as failure:
+            fail(number, failure)
 
-    def oldest() -> Result:
-        while not queue[0][0].done() and take_over():
-            pass
-        return queue.popleft()[0].result()
+    def do(number: int, item: Item, turn: Turn, worker: int) -> None:
+        try:
+            if not failures or number < min(failures.copy()):
+                work(item, worker, turn)
+        except Exception as failure:
+            fail(number, failure)
+        del unfinished[number]
 
-    def serve(future: Future[Result], item: Item) -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work(item))
-            except BaseException as failure:
-                future.set_exception(failure)
+    def serve(_piece: int, worker: int) -> None:
+        if worker == 0:
+            for upcoming in stream:
+                jobs.put(upcoming)
+                with suppress(Empty):
+                    if jobs.qsize() >= threads and (job := jobs.get_nowait()):
+                        do(*job, worker)
+            jobs.put(None)
+        while job := jobs.get():
+            do(*job, worker)
+        jobs.put(None)
 
-    pool, has_help = ThreadPoolExecutor(threads - 1, "fastvec"), True
-    try:
-        for item in items:
-            queue.append((Future(), item))
-            try:
-                if has_help:
-                    pool.submit(serve, *queue[-1])
-            except RuntimeError:  # The system refuses a thread, so the caller takes over.
-                has_help = False
-            if len(queue) > threads + 2:
-                yield oldest()
-        while queue:
-            yield oldest()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    def abandon() -> None:
+        fail(-1, _AbandonedError())
+        jobs.put(None)
+
+    rest = numbered()
+    first = list(islice(rest, threads))  # A short stream needs few threads.
+    threads, stream = len(first), chain(iter(first), rest)
+    del first
+    run_pieces(serve, range(threads), threads, on_failure=abandon, independent=True)
+    if failures:
+        raise failures[min(failures)]
+    return None if last.empty() else last.get()
+
+
+def _take_turn(arrival: SimpleQueue[Any], departure: SimpleQueue[Any], step: Callable[[Any], Any]) -> Any:
+    if (state := arrival.get()) is _AbandonedError:
+        raise _AbandonedError
+    departure.put(step(state))
+    return state

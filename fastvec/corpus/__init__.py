@@ -14,6 +14,7 @@ from fastvec.corpus._cooccurrence import (
     count_windows,
     lost_tokenizer,
 )
+from fastvec.corpus._counting import RecentCounts
 from fastvec.corpus._encode import LINE_END, EncodedCorpus, encode
 from fastvec.corpus._keyed import KeyedCorpus, KeyedIds
 from fastvec.corpus._labelled import (

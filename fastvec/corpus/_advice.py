@@ -35,7 +35,7 @@ def _lone_sentence(draft: Draft) -> str | None:
     """None if any line has two tokens; otherwise a token with white space in it, or ""."""
     example, previous = "", 0
     for words, chunks in draft.segments():
-        for ids in chunks:
+        for ids in map(draft.read, chunks):
             if (previous and ids[0]) or np.logical_and(ids[:-1], ids[1:]).any():
                 return None
             previous = ids[-1]

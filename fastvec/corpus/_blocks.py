@@ -1,6 +1,7 @@
 """Text and token lists, cut into blocks of about one size for the native scan."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,15 +22,31 @@ _WHITESPACE = b" \n\t\r\f\v"
 class Block(NamedTuple):
     """UTF-8 that ends in a separator: either text, or tokens as `TokenPacker` writes them."""
 
-    data: bytes
+    data: bytes | memoryview
     packed: bool
 
 
-def text_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
-    """Blocks that end at whitespace, from chunks that end anywhere, the last with a line end."""
+Deferred = Callable[[], Block]  # Makes a block, on the thread that will scan it. It lasts until that one's next.
+
+
+def loaded(block: Block | Deferred) -> Block:
+    return block() if callable(block) else block
+
+
+def text_blocks(chunks: Iterable[bytes | Deferred]) -> Iterator[Block | Deferred]:
+    """Blocks that end at whitespace, from chunks that end anywhere, the last with a line end.
+
+    A deferred block must follow whitespace, and is passed on.
+    """
     held: list[bytes | memoryview] = []
     size = token_bytes = 0
     for chunk in chunks:
+        if callable(chunk):
+            if size:
+                yield Block(b"".join(held), packed=False)
+            held, size = [], 0
+            yield chunk
+            continue
         cut = 0
         for space in _WHITESPACE:
             cut = max(cut, chunk.rfind(space, cut) + 1)
@@ -51,13 +68,14 @@ def text_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
 
 
 def nul_as_space(block: Block) -> Block:
-    return block if block.packed else Block(block.data.replace(b"\0", b" "), packed=False)
+    return block if block.packed else Block(bytes(block.data).replace(b"\0", b" "), packed=False)
 
 
-def tokenized_lines(chunks: Iterable[bytes], tokenize: Callable[[str], list[str]]) -> Iterator[list[str]]:
+def tokenized_lines(chunks: Iterable[bytes | Deferred], tokenize: Callable[[str], list[str]]) -> Iterator[list[str]]:
     """The tokens of each line that is not blank. The last chunk ends with a line end."""
     held = bytearray()
-    for chunk in chunks:
+    for given in chunks:
+        chunk = bytes(given().data) if callable(given) else given
         cut = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
         if cut:
             held += chunk[:cut]
@@ -95,17 +113,20 @@ def _slices(sentence: Any) -> Iterator[list[Any]]:
         yield tokens
 
 
-def integer_blocks(rows: NDArray[np.integer[Any]]) -> Iterator[Block]:
+def integer_blocks(rows: NDArray[np.integer[Any]]) -> Iterator[Deferred]:
     """A sentence for each row of a matrix whose type fits in an int64."""
     width = max(1, rows.shape[1])
     height = max(1, _BLOCK_INTEGERS // width)
     for top in range(0, len(rows), height):
         for left in range(0, width, _BLOCK_INTEGERS):
-            tile = np.ascontiguousarray(rows[top : top + height, left : left + _BLOCK_INTEGERS], np.int64)
-            if (lowest := int(tile.min(initial=0))) < -1:
-                raise _negative(lowest)
-            if data := pack_rows(tile, left + _BLOCK_INTEGERS >= width):
-                yield Block(data, packed=True)
+            tile = rows[top : top + height, left : left + _BLOCK_INTEGERS]
+            yield partial(_integer_block, tile, left + _BLOCK_INTEGERS >= width)
+
+
+def _integer_block(tile: NDArray[np.integer[Any]], ends_lines: bool) -> Block:
+    if (lowest := int(tile.min(initial=0))) < -1:
+        raise _negative(lowest)
+    return Block(pack_rows(np.ascontiguousarray(tile, np.int64), ends_lines), packed=True)
 
 
 def word_packer() -> TokenPacker:

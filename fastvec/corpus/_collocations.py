@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.text import PhraseJoiner, WordTable, pair_keys
-from fastvec._parallel import Team, map_in_order
+from fastvec._kernels.text import PhraseJoiner, WordTable, count_ids, pair_keys
+from fastvec._parallel import Team, Turn, run_stream
 from fastvec._text import DELIMITER, Phrases
+from fastvec.corpus._counting import RecentCounts
 from fastvec.corpus._draft import Draft
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._scratch import ScratchFile
-from fastvec.corpus._tally import tally
+from fastvec.corpus._tally import Piece, tally
 from fastvec.corpus._vocabulary import take_census
 from fastvec.corpus._wordlist import MISSING, WordList
 
 _DISCOUNT = 5
 _THRESHOLD = 10.0
 _RARE = np.uint64(1 << 63)
-
-_NamedChunk = tuple[NDArray[np.uint32], NDArray[np.uint64], int]
 
 
 def learn_phrases(draft: Draft, options: CorpusOptions, team: Team) -> Phrases:
@@ -32,10 +32,9 @@ def learn_phrases(draft: Draft, options: CorpusOptions, team: Team) -> Phrases:
     counts = census.frequent.counts.astype(np.float64)
     distinct = 0
     with ScratchFile(options.temp_dir) as candidates:
-        lists = map_in_order(_pairs, _named_chunks(draft, census.frequent), min(options.thread_count, 2))
-        with closing(lists), closing(tally(lists, options.memory_bytes, options.temp_dir, team)) as totals:
+        with closing(tally(_pair_lists(draft, census.frequent, options.thread_count), options, team)) as totals:
             for pairs in totals:
-                distinct += len(pairs)
+                distinct += int(np.count_nonzero(pairs.counts))
                 is_candidate = (pairs.counts > _DISCOUNT) & (pairs.text.view(np.uint64) < _RARE)
                 candidates.append_words(pairs.take(np.flatnonzero(is_candidate)))
         scale = census.distinct + sum(team.gather(distinct))
@@ -48,42 +47,54 @@ def learn_phrases(draft: Draft, options: CorpusOptions, team: Team) -> Phrases:
     )
 
 
-def _named_chunks(draft: Draft, frequent: WordList) -> Iterator[_NamedChunk]:
-    """The arguments of `pair_keys`, for each chunk of the draft."""
-    table = frequent.to_table()
+def _pair_lists(draft: Draft, frequent: WordList, threads: int) -> Iterator[Piece]:
+    table = frequent.to_table(threads)
     previous = 0
     for words, chunks in draft.segments():
-        ids = words.ids_in(table)
+        ids = words.ids_in(table, threads)
         names = np.where(ids == MISSING, words.hashes(0) | _RARE, ids.astype(np.uint64) + np.uint64(1))
         names[0] = 0
         for chunk in chunks:
-            yield chunk, names, previous
-            previous = int(names[chunk[-1]])
+            yield partial(_pairs, draft, chunk, names, previous)
+            previous = int(names[draft.read(chunk[-1:])[0]])
 
 
-def _pairs(chunk: _NamedChunk) -> WordList:
+def _pairs(draft: Draft, chunk: range, names: NDArray[np.uint64], previous: int) -> WordList:
     """Each pair of neighbours as a word of eight bytes: its key."""
-    keys = pair_keys(*chunk)
+    keys = pair_keys(draft.read(chunk), names, previous)
     return WordList(keys.view(np.uint8), np.arange(0, 8 * len(keys) + 1, 8), np.ones(len(keys), np.int64))
 
 
-def join_phrases(draft: Draft, phrases: Phrases, word_file: ScratchFile) -> Draft:
+def join_phrases(draft: Draft, phrases: Phrases, word_file: ScratchFile, options: CorpusOptions) -> Draft:
     """Rewrite the draft's ids in place. The new draft keeps its words in `word_file`."""
     pairs = [pair for pair in phrases.pairs if "" not in pair]
     table = WordTable()
-    members = table.insert(*WordList.of([word for pair in pairs for word in pair]).spans).astype(np.uint64)
+    members = WordList.of([word for pair in pairs for word in pair]).add_to(table).astype(np.uint64)
     keys = members[::2] << np.uint64(32) | members[1::2]
     joiner = PhraseJoiner(keys, table.size)
     added = [WordList(*table.columns()), WordList.of([*map(DELIMITER.join, pairs)])]
-    joined = Draft(draft.ids, word_file)
-    written = 0
-    for words, chunks in draft.segments():
-        numbers = words.ids_in(table)
+    joined, recent, threads = Draft(draft.ids, word_file), RecentCounts(), options.thread_count
+
+    def join(numbers: NDArray[np.uint32], counts: NDArray[np.int64], chunk: range, worker: int, turn: Turn) -> None:
+        ids = draft.read(chunk)
+        cut = joiner.first_break(ids, numbers)
+        head, (rest, waiting) = ids[:cut], joiner.join(ids[cut:], numbers, MISSING, False)
+
+        def join_head(before: tuple[int, int]) -> tuple[int, int]:
+            nonlocal head
+            head, pending = joiner.join(head, numbers, before[1], cut < len(ids))
+            return before[0] + len(head) + len(rest), waiting if cut < len(ids) else pending
+
+        written, _ = turn(join_head)
+        out = np.concatenate([head, rest])
+        count_ids(out, recent[worker], counts)
+        draft.ids.write(4 * written, out)
+
+    state = 0, MISSING
+    for words, chunks in draft.segments(threads):
         extended = WordList.concatenate([words, *added])
         extended.counts[:] = 0
-        for chunk in chunks:
-            ids = joiner.join(chunk, numbers, extended.counts)
-            draft.ids.write(4 * written, ids)
-            written += len(ids)
-        joined.end_segment(extended, written)
+        state = run_stream(partial(join, words.ids_in(table, threads), extended.counts), chunks, threads, state)
+        recent.settle(extended.counts)
+        joined.end_segment(extended, state[0])
     return joined

@@ -1,30 +1,28 @@
 """The one pass over the text: every token gets a provisional id, which is written to disk and counted."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.text import WordTable, fill_and_count, fold_words
-from fastvec._parallel import map_in_order
-from fastvec.corpus._blocks import Block
+from fastvec._kernels.text import WordTable, fold_words
+from fastvec._parallel import Turn, run_stream
+from fastvec.corpus._blocks import Block, Deferred, loaded, nul_as_space
+from fastvec.corpus._counting import RecentCounts, filling_threads, until_full
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._scratch import ScratchFile
-from fastvec.corpus._tally import is_full
 from fastvec.corpus._wordlist import WordList
 
 _CHUNK_IDS = 1 << 17
-_MAX_THREADS = 8  # Reading, counting and writing stay on one thread, so more would only take memory.
-
-Chunks = Iterator[NDArray[np.uint32]]
-_Scan = tuple[NDArray[np.uint32], NDArray[np.int64]]
+_LONG_CHUNK_IDS = 1 << 19
 
 
 class Draft:
     """A stream of provisional ids, in segments that each have a list of words of their own.
 
     A segment ends when its words fill the memory. In each, id 0 is a line end: the empty word, with count 0.
+    Which id a word gets depends on the threads' timing, and a list may hold it again, so nothing may rely on them.
     """
 
     def __init__(self, ids: ScratchFile, words: ScratchFile) -> None:
@@ -33,6 +31,7 @@ class Draft:
         self.ends: list[int] = []
         self.tokens = self.lines = 0
         self.has_text = False  # Whether a named tokenizer split any of it.
+        self.has_totals = False  # Whether each word has its whole count in one place.
 
     def end_segment(self, words: WordList, end: int) -> None:
         words.counts[0] = 0
@@ -40,38 +39,56 @@ class Draft:
         self.ends.append(end)
         self.tokens += int(words.counts.sum())
 
-    def segments(self) -> Iterator[tuple[WordList, Chunks]]:
+    def segments(self, threads: int | None = None) -> Iterator[tuple[WordList, list[range]]]:
+        """Each one's words, and its places in the stream, in chunks. They are longer if `threads` have plenty."""
         for words, start, end in zip(self.words.word_lists(), [0, *self.ends], self.ends, strict=False):
-            yield words, self._chunks(start, end)
+            size = _LONG_CHUNK_IDS if threads and end - start > 4 * threads * _LONG_CHUNK_IDS else _CHUNK_IDS
+            yield words, [range(first, min(first + size, end)) for first in range(start, end, size)]
 
-    def _chunks(self, start: int, end: int) -> Chunks:
-        for first in range(start, end, _CHUNK_IDS):
-            yield self.ids.read(4 * first, min(_CHUNK_IDS, end - first), np.uint32)
+    def read(self, chunk: range) -> NDArray[np.uint32]:
+        return self.ids.read(4 * chunk.start, len(chunk), np.uint32)
 
 
-def write_draft(draft: Draft, blocks: Iterable[Block], options: CorpusOptions, report: Callable[[int], object]) -> None:
-    """Threads split blocks and look their tokens up; this one adds the new words, in the order of the text."""
-    table = WordList.of([""]).to_table()
-    memory_bytes = options.memory_bytes
+def write_draft(
+    draft: Draft,
+    blocks: Iterable[Block | Deferred],
+    options: CorpusOptions,
+    report: Callable[[int], object] = lambda _: None,
+    nul_separates: bool = False,
+) -> None:
+    """Each thread loads a block, splits it, adds its words to the one table, and writes its ids in their place."""
+    threads, memory_bytes = filling_threads(options), options.memory_bytes
+    table, recent = WordTable(threads), RecentCounts()
+    rooms: dict[int, NDArray[np.uint32]] = {}
+    unreported: list[int] = []
 
-    def scan(block: Block) -> tuple[Block, WordTable, _Scan]:
-        if options.tokenizer == "words" and not block.packed:
-            block = Block(fold_words(block.data), packed=False)
-        used = table
-        return block, used, used.scan(*block)
+    def scan(given: Block | Deferred, worker: int, turn: Turn) -> None:
+        data, packed = nul_as_space(loaded(given)) if nul_separates else loaded(given)
+        if not packed:
+            draft.has_text = True
+            data = fold_words(data) if options.tokenizer == "words" else data
+        if worker not in rooms or len(rooms[worker]) < len(data):
+            rooms[worker] = np.empty(len(data) * 9 // 8, np.uint32)
+        ids = rooms[worker][: table.scan(data, packed, rooms[worker], recent[worker])]
+        unreported.append(int(np.count_nonzero(ids)))
+        draft.ids.write(4 * turn(len(ids).__add__), ids)
 
-    with closing(map_in_order(scan, blocks, min(options.thread_count, _MAX_THREADS))) as scans:
-        for block, used, found in scans:
-            draft.has_text |= not block.packed
-            if is_full(table, memory_bytes):
-                draft.end_segment(WordList(*table.columns()), draft.ids.size // 4)
-                table = WordList.of([""]).to_table()
-            ids, (places, starts, ends) = found if used is table else table.scan(*block)
-            inserted = table.insert(block.data, starts, ends)
-            counts = table.columns()[2]
-            fill_and_count(ids, places, inserted, counts)
-            draft.ids.append(ids)
-            report(len(ids) - int(counts[0]))
-            draft.lines += int(counts[0])
-            counts[0] = 0
-    draft.end_segment(WordList(*table.columns()), draft.ids.size // 4)
+    def report_progress() -> None:
+        report(sum(unreported.pop() for _ in range(len(unreported))))
+
+    def reporting() -> Iterator[Block | Deferred]:
+        for block in blocks:
+            yield block
+            report_progress()
+
+    written, remaining = 0, reporting()
+    for first in chain([next(remaining, Block(b"", packed=True))], remaining):
+        table.clear()
+        WordList.of([""]).add_to(table)
+        written = run_stream(scan, until_full(first, remaining, table, memory_bytes), threads, written)
+        report_progress()
+        words = WordList(*table.columns())
+        recent.settle(words.counts)
+        draft.lines += int(words.counts[0])
+        draft.end_segment(words, written)
+    draft.has_totals = len(draft.ends) == 1

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from fastvec._io import pack_words, progress_bar
 from fastvec._kernels.text import renumber
-from fastvec._parallel import SOLO, Team, map_in_order
+from fastvec._parallel import SOLO, Team, Turn, run_stream
 from fastvec._text import Phrases
 from fastvec.corpus._advice import check_sentences_are_split, warn_of_poor_splitting
-from fastvec.corpus._blocks import nul_as_space
 from fastvec.corpus._collocations import join_phrases, learn_phrases
 from fastvec.corpus._draft import Draft, write_draft
 from fastvec.corpus._options import CorpusOptions
@@ -79,13 +78,13 @@ def encode(
         draft = Draft(id_file, scratch.enter_context(ScratchFile(options.temp_dir)))
         bar = scratch.enter_context(progress_bar(options.progress if team.rank == 0 else False, "reading"))
         with closing(read_blocks(corpus, options, team)) as blocks:
-            write_draft(draft, map(nul_as_space, blocks) if nul_separates else blocks, options, bar.update)
+            write_draft(draft, blocks, options, bar.update, nul_separates)
         raw_tokens = sum(team.gather(draft.tokens))
         tokenizer = _review_splitting(draft, options, team) if advise else None
         if phrases is None and options.phrases:
             phrases = learn_phrases(draft, options, team)
         if phrases is not None:
-            draft = join_phrases(draft, phrases, scratch.enter_context(ScratchFile(options.temp_dir)))
+            draft = join_phrases(draft, phrases, scratch.enter_context(ScratchFile(options.temp_dir)), options)
         vocabulary = choose_vocabulary(draft, known or {}, options, team)
         _write_final_ids(draft, vocabulary, options.thread_count)
         words, ids = vocabulary.decode(), id_file.map(np.uint32)
@@ -107,19 +106,24 @@ def _review_splitting(draft: Draft, options: CorpusOptions, team: Team) -> str |
 
 
 def _write_final_ids(draft: Draft, vocabulary: WordList, threads: int) -> None:
-    """Overwrite the provisional ids; the writing never overtakes the reading."""
-    table = vocabulary.to_table()
-    written, last = 0, LINE_END
-    for words, chunks in draft.segments():
-        with closing(map_in_order(partial(_renumbered, words.ids_in(table)), chunks, min(threads, 2))) as results:
-            for ids in results:
-                if len(ids) and last == ids[0] == LINE_END:
-                    ids = ids[1:]
-                if len(ids):
-                    draft.ids.write(4 * written, ids)
-                    written, last = written + len(ids), ids[-1]
-    draft.ids.truncate(4 * written)
+    """Overwrite the provisional ids. A chunk's turn comes when all before it are read, so none is lost."""
+    table = vocabulary.to_table(threads)
 
+    def rewrite(final_ids: NDArray[np.uint32], chunk: range, _worker: int, turn: Turn) -> None:
+        ids = draft.read(chunk)
+        ids = ids[: renumber(ids, final_ids)]
 
-def _renumbered(final_ids: NDArray[np.uint32], ids: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    return ids[: renumber(ids, final_ids)]
+        def advance(before: tuple[int, int]) -> tuple[int, int]:
+            nonlocal ids
+            written, last = before
+            if len(ids) and last == ids[0] == LINE_END:
+                ids = ids[1:]
+            return written + len(ids), int(ids[-1]) if len(ids) else last
+
+        written, _ = turn(advance)
+        draft.ids.write(4 * written, ids)
+
+    state = 0, LINE_END
+    for words, chunks in draft.segments(threads):
+        state = run_stream(partial(rewrite, words.ids_in(table, threads)), chunks, threads, state)
+    draft.ids.truncate(4 * state[0])

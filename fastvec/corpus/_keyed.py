@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.text import TokenPacker, renumber
-from fastvec.corpus._blocks import Block, packed_blocks, text_blocks
+from fastvec._kernels.text import TokenPacker, first_seen, renumber
+from fastvec.corpus._blocks import Block, Deferred, packed_blocks, text_blocks
 from fastvec.corpus._draft import Draft, write_draft
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._scratch import ScratchFile
@@ -49,11 +49,13 @@ class KeyedIds:
 class KeyedCorpus:
     """Read once, when it is made. Tokens that a dict tells apart stay apart: 7 is not "7", and "" is a word."""
 
-    def __init__(self, blocks: Iterable[Block], threads: int, aliases: _Aliases, longest: int | None = None) -> None:
+    def __init__(
+        self, blocks: Iterable[Block | Deferred], threads: int, aliases: _Aliases, longest: int | None = None
+    ) -> None:
         self._aliases, self._longest = aliases, longest
         with ExitStack() as files:
             self._draft = Draft(files.enter_context(ScratchFile(None)), files.enter_context(ScratchFile(None)))
-            write_draft(self._draft, blocks, CorpusOptions(threads=threads), lambda _: None)
+            write_draft(self._draft, blocks, CorpusOptions(threads=threads))
             self.tokens, self.sentences = self._draft.tokens, self._draft.lines
             if longest is not None:
                 self.sentences = sum(count for _, chunks in self._segments() for _, count in chunks)
@@ -74,7 +76,10 @@ class KeyedCorpus:
 
     def count_into(self, counts: dict[Any, int]) -> None:
         """Add each key's count, in the order in which they first occur."""
-        for words in self._draft.words.word_lists():
+        for unordered, chunks in self._draft.segments():
+            seen = np.zeros(len(unordered), np.uint8)
+            seen[0] = 1
+            words = unordered.take(np.concatenate([[0], *(first_seen(self._draft.read(c), seen) for c in chunks)]))
             pairs = zip(self._keys(words), words.counts[1:].tolist(), strict=True)
             if counts or self._aliases:  # An alias may equal a plain word, as NumPy's strings do.
                 for key, count in pairs:
@@ -124,7 +129,7 @@ class KeyedCorpus:
             unfinished = int(lengths[-1])
             return ids, int(-(-lengths[:-1] // self._longest).sum())
 
-        return ((words, map(counted, chunks)) for words, chunks in self._draft.segments())
+        return ((words, map(counted, map(self._draft.read, chunks))) for words, chunks in self._draft.segments())
 
 
 def _with_plain_spaces(chunks: Iterable[str]) -> Iterator[bytes]:

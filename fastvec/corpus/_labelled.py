@@ -9,7 +9,7 @@ from typing import Any
 
 from fastvec._parallel import SOLO
 from fastvec._text import Tokenizer, resolve_tokenizer, text_batches
-from fastvec.corpus._blocks import nul_as_space, tokenized_lines
+from fastvec.corpus._blocks import loaded, nul_as_space, tokenized_lines
 from fastvec.corpus._encode import EncodedCorpus, encode
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._sources import Corpus, read_blocks
@@ -38,7 +38,7 @@ def label_pattern(prefix: str) -> re.Pattern[str]:
 def read_lines(corpus: Corpus, options: CorpusOptions) -> Iterator[str]:
     """The lines that are not blank, as they stand."""
     with closing(read_blocks(_with_whole_lines(corpus), _plain(options), SOLO)) as blocks:
-        chunks = (nul_as_space(block).data for block in blocks)
+        chunks = (bytes(nul_as_space(loaded(block)).data) for block in blocks)
         yield from (line for (line,) in tokenized_lines(chunks, lambda line: [line]))
 
 

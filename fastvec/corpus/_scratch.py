@@ -5,7 +5,7 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -41,17 +41,31 @@ class ScratchFile:
             raise error from cause
 
     def write(self, position: int, values: NDArray[Any]) -> None:
+        """Any number of threads may write at once, at different places."""
         rest = values.view(np.uint8).data
         with self._explained():
-            self._file.seek(position)
             while rest:
-                rest = rest[self._file.write(rest[: 1 << 24]) :]
-        self.size = max(self.size, position + values.nbytes)
-
-    def append(self, values: NDArray[Any]) -> int:
-        """Returns where they start. Any number of threads may append at once."""
+                written = self._write_at(position, rest[: 1 << 24])
+                rest, position = rest[written:], position + written
         with self._lock:
-            self.write(start := self.size, values.reshape(-1))
+            self.size = max(self.size, position)
+
+    def _write_at(self, position: int, data: memoryview) -> int:
+        if hasattr(os, "pwrite"):
+            return os.pwrite(self._file.fileno(), data, position)
+        with self._lock:
+            self._file.seek(position)
+            return self._file.write(data)
+
+    def append(self, *arrays: NDArray[Any]) -> int:
+        """Returns where they start. Any number of threads may append at once."""
+        size = sum(values.nbytes for values in arrays)
+        with self._lock:
+            position = start = self.size
+            self.size += size
+        for values in arrays:
+            self.write(position, values.reshape(-1))
+            position += values.nbytes
         return start
 
     def read(self, position: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -75,10 +89,9 @@ class ScratchFile:
             return self._file.readinto(out)
 
     def append_words(self, words: WordList) -> None:
-        for values in np.array([len(words), len(words.text)], np.int64), words.offsets, words.counts, words.text:
-            self.append(values)
+        self.append(np.array([len(words), len(words.text)], np.int64), words.offsets, words.counts, words.text)
 
-    def word_lists(self) -> Iterator[WordList]:
+    def word_lists(self) -> Generator[WordList, None, None]:
         """What `append_words` wrote, in order."""
         position = 0
         while position < self.size:

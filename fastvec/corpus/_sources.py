@@ -14,6 +14,7 @@ from fastvec._text import resolve_tokenizer
 from fastvec.corpus._blocks import (
     BLOCK_BYTES,
     Block,
+    Deferred,
     integer_blocks,
     not_unicode,
     packed_blocks,
@@ -30,7 +31,7 @@ Corpus = StrPath | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Iterabl
 _KINDS = "a corpus is a path, a list of Path, or an iterable of lines of text or of token lists, or a 2-D array of ids"
 
 
-def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator[Block, None, None]:
+def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator[Block | Deferred, None, None]:
     """This rank's share of the corpus, in order."""
     if isinstance(corpus, str | os.PathLike):
         yield from _from_text(read_files(list(_files_at(_path(corpus))), options, team), options)
@@ -66,7 +67,7 @@ def read_blocks(corpus: Corpus, options: CorpusOptions, team: Team) -> Generator
         return
 
 
-def _from_items(items: Iterator[Any], options: CorpusOptions) -> Iterator[Block]:
+def _from_items(items: Iterator[Any], options: CorpusOptions) -> Iterator[Block | Deferred]:
     """Runs of lines of text, and runs of token lists."""
     packer, waiting = word_packer(), list(islice(items, 1))
 
@@ -79,7 +80,7 @@ def _from_items(items: Iterator[Any], options: CorpusOptions) -> Iterator[Block]
                 return
             yield item
 
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Iterator[Block | Deferred]:
         while waiting:
             if _is_text(item := waiting.pop()):
                 yield from _from_text(_line_chunks(lines(item)), options)
@@ -94,7 +95,7 @@ def _from_items(items: Iterator[Any], options: CorpusOptions) -> Iterator[Block]
         yield block
 
 
-def _from_text(chunks: Iterable[bytes], options: CorpusOptions) -> Iterator[Block]:
+def _from_text(chunks: Iterable[bytes | Deferred], options: CorpusOptions) -> Iterator[Block | Deferred]:
     if callable(options.tokenizer):
         return packed_blocks(tokenized_lines(chunks, resolve_tokenizer(options.tokenizer)))
     return text_blocks(chunks)

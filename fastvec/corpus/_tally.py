@@ -1,33 +1,36 @@
 """Exact counts of any number of distinct words, in bounded memory and over all ranks."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 
-from fastvec._io import StrPath
-from fastvec._kernels.text import WordTable, add_counts
-from fastvec._parallel import Team
+from fastvec._kernels.text import WordTable
+from fastvec._parallel import Team, run_stream
+from fastvec.corpus._counting import filling_threads, until_full
+from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._scratch import ScratchFile
 from fastvec.corpus._wordlist import WordList
 
 _SPILL_FILES = 32
 _RANK_SEED = 1000  # Spills use their depth as the seed.
 
-
-def is_full(table: WordTable, memory_bytes: int) -> bool:
-    # Apart from its text a word takes up to 67 bytes, and half as much again while the table grows.
-    # The lower bound on the size lets a few huge words through, which no spill could separate.
-    return table.size > 2 and 160 * table.size + 2 * table.text_bytes > memory_bytes
+Piece = WordList | Callable[[], WordList]  # Some words, or how a thread gets them.
 
 
-def tally(
-    lists: Iterable[WordList], memory_bytes: int, folder: StrPath | None, team: Team
-) -> Generator[WordList, None, None]:
+def tally(pieces: Iterable[Piece], options: CorpusOptions, team: Team) -> Generator[WordList, None, None]:
     """Sum the counts of equal words. Each word comes out once, on one rank, in no particular order.
 
-    Each list that comes out is valid until the next is asked for.
+    It may come out again with a count of 0. Each list that comes out is valid until the next is asked for.
     """
-    pieces = (piece for words in lists for piece in words.pieces())
-    return _sum(_sent_to_owners(pieces, team) if team.size > 1 else pieces, WordTable(), memory_bytes, folder, 0)
+    own = _sent_to_owners(map(_loaded, pieces), team) if team.size > 1 else iter(pieces)
+    return _sum(own, WordTable(filling_threads(options)), options, 0)
+
+
+def in_pieces(lists: Iterable[WordList]) -> Iterator[WordList]:
+    return (piece for words in lists for piece in words.pieces())
+
+
+def _loaded(piece: Piece) -> WordList:
+    return piece() if callable(piece) else piece
 
 
 def _sent_to_owners(pieces: Iterator[WordList], team: Team) -> Iterator[WordList]:
@@ -41,29 +44,29 @@ def _sent_to_owners(pieces: Iterator[WordList], team: Team) -> Iterator[WordList
 
 
 def _sum(
-    pieces: Iterable[WordList], table: WordTable, memory_bytes: int, folder: StrPath | None, depth: int
+    pieces: Iterator[Piece], table: WordTable, options: CorpusOptions, depth: int
 ) -> Generator[WordList, None, None]:
     """A full table is dealt by hash to files, each of which is then summed in the same way."""
+    threads, memory_bytes = filling_threads(options), options.memory_bytes
     spills: list[ScratchFile] = []
 
-    def spill() -> None:
-        for piece in WordList(*table.columns()).pieces():
-            for file, hand in zip(spills, piece.deal(_SPILL_FILES, depth), strict=True):
-                file.append_words(hand)
-        table.clear()
+    def spill(piece: WordList, *_: object) -> None:
+        for file, hand in zip(spills, piece.deal(_SPILL_FILES, depth), strict=True):
+            file.append_words(hand)
 
     with ExitStack() as files:
-        for piece in pieces:
-            if is_full(table, memory_bytes):
-                spills = spills or [files.enter_context(ScratchFile(folder)) for _ in range(_SPILL_FILES)]
-                spill()
-            ids = table.insert(*piece.spans)
-            add_counts(ids, piece.counts, table.columns()[2])
-        if not spills:
-            yield from WordList(*table.columns()).pieces()
+        first = next(pieces, None)
+        while first is not None:
+            run_stream(
+                lambda piece, *_: _loaded(piece).add_to(table), until_full(first, pieces, table, memory_bytes), threads
+            )
+            if (first := next(pieces, None)) is not None and not spills:
+                spills = [files.enter_context(ScratchFile(options.temp_dir)) for _ in range(_SPILL_FILES)]
+            if spills:
+                run_stream(spill, WordList(*table.columns()).pieces(), threads)
+            else:
+                yield WordList(*table.columns())
             table.clear()
-            return
-        spill()
         for file in spills:
-            yield from _sum(file.word_lists(), table, memory_bytes, folder, depth + 1)
+            yield from _sum(file.word_lists(), table, options, depth + 1)
             file.close()

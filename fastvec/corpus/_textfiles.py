@@ -1,20 +1,29 @@
 """Files, pipes and standard input, read as chunks of valid UTF-8. Each rank reads its own share."""
 
+import codecs
+import os
 import re
 import sys
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
-from fastvec._io import check_encoding, open_file, open_files, shrunk, split_packing, to_utf8
+import numpy as np
+
+from fastvec._io import OpenFile, check_encoding, open_file, open_files, shrunk, split_packing, to_utf8
+from fastvec._kernels.text import is_clean_utf8
 from fastvec._parallel import Team
-from fastvec.corpus._blocks import BLOCK_BYTES
+from fastvec.corpus._blocks import BLOCK_BYTES, Block, Deferred
 from fastvec.corpus._options import CorpusOptions
 from fastvec.errors import CorpusError, FileError, FormatError, MissingFileError
 
 _LINE_END = re.compile(rb"[\r\n]")
 _WORD_END = re.compile(rb"\s")
 _TURN_BYTES = 4096
+_RANGE_BYTES = 1 << 21  # Each range costs some tens of microseconds under the GIL.
+_SOUGHT_BYTES = 4096
 
 
 class UnreadableCorpusError(CorpusError, FileError):
@@ -35,6 +44,17 @@ def reading(name: object) -> Iterator[None]:
         raise UnreadableCorpusError(str(cause)) from cause
 
 
+class _Buffer(threading.local):
+    """One for each thread, since memory that is freed and taken again would be mapped anew."""
+
+    _data = memoryview(b"")
+
+    def of(self, size: int) -> memoryview:
+        if len(self._data) < size:
+            self._data = np.empty(size + _SOUGHT_BYTES, np.uint8).data
+        return self._data[:size]
+
+
 @dataclass(frozen=True)
 class TextFile:
     path: str
@@ -53,6 +73,30 @@ class TextFile:
                 )
                 yield b"\n"
 
+    def ranges(self, options: CorpusOptions, start: int = 0, stop: int = sys.maxsize) -> Iterator[bytes | Deferred]:
+        """As `text`, but most of a plain UTF-8 file is only cut at whitespace, and left for the threads to read."""
+        if (self.size or 0) > 2 * BLOCK_BYTES and check_encoding(options.encoding) == "utf-8":
+            with reading(self.path), closing(open_files(self.path)) as files:
+                if (file := next(files)).size is not None:
+                    status, end = os.fstat(file.stream.fileno()), min(stop, file.size) - _SOUGHT_BYTES
+                    share = min((end - start) // 4, options.memory_bytes // 16) // max(4, options.thread_count)
+                    size, buffer = max(BLOCK_BYTES, min(_RANGE_BYTES, share)), _Buffer()
+                    while end - start > BLOCK_BYTES and (cut := _after_space(file, min(start + size, end), stop)):
+                        yield partial(self._range, options, status, buffer, start, cut)
+                        start = cut
+        yield from self.text(options, start, stop)
+
+    def _range(self, options: CorpusOptions, status: os.stat_result, buffer: _Buffer, start: int, stop: int) -> Block:
+        with reading(self.path), open(self.path, "rb") as file:
+            if not os.path.samestat(status, os.fstat(file.fileno())):
+                raise FileError(f"{self.path} was replaced while it was read; try again when nothing is writing to it")
+            file.seek(start)
+            if file.readinto(data := buffer.of(stop - start)) < stop - start:
+                raise shrunk(self.path)
+        if not is_clean_utf8(data):  # The decoder names the fault, or mends it.
+            return Block(b"".join([*self.text(options, start, stop)][:-1]), packed=False)
+        return Block(data[3:] if not start and data[:3] == codecs.BOM_UTF8 else data, packed=False)
+
     def share_start(self, position: int, cut_lines: bool) -> int:
         """The first start of a line at or after `position`, or the end of the file.
 
@@ -70,7 +114,17 @@ class TextFile:
         return position
 
 
-def read_files(files: list[TextFile], options: CorpusOptions, team: Team) -> Iterator[bytes]:
+def _after_space(file: OpenFile, place: int, stop: int) -> int | None:
+    """Where the first whitespace from `place` on ends, if there is some within a block."""
+    file.stream.seek(place)
+    for chunk in file.chunks(_SOUGHT_BYTES, min(BLOCK_BYTES, stop - place)):
+        if found := _WORD_END.search(chunk):
+            return place + found.end()
+        place += len(chunk)
+    return None
+
+
+def read_files(files: list[TextFile], options: CorpusOptions, team: Team) -> Iterator[bytes | Deferred]:
     """This rank's lines. Laid end to end, the files are cut into one range of bytes for each rank."""
     total = sum(file.size or 0 for file in files)
     low, high = total * team.rank // team.size, total * (team.rank + 1) // team.size
@@ -80,14 +134,14 @@ def read_files(files: list[TextFile], options: CorpusOptions, team: Team) -> Ite
         size = file.size or 0
         begin, end = end, end + size
         if team.size == 1:
-            yield from file.text(options)
+            yield from file.ranges(options)
         elif file.size is None:
             yield from _take_turns(_from_first_rank(file.text(options), team), team)
         elif is_utf8 and not any(split_packing(file.path)[1:]):
             if max(begin, low) < min(end, high):
                 start = file.share_start(max(begin, low) - begin, options.ranks_cut_lines)
                 stop = file.share_start(min(end, high) - begin, options.ranks_cut_lines)
-                yield from file.text(options, start, stop)
+                yield from file.ranges(options, start, stop)
         elif 4 * size * team.size > total:  # Too large to give to one rank, and it has no known line starts.
             yield from _take_turns(file.text(options), team)
         elif size and low <= begin + size // 2 < high:

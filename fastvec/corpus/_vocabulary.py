@@ -10,7 +10,7 @@ import numpy as np
 from fastvec._parallel import Team
 from fastvec.corpus._draft import Draft
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._tally import tally
+from fastvec.corpus._tally import in_pieces, tally
 from fastvec.corpus._wordlist import MISSING, WordList
 from fastvec.errors import CorpusError, FastvecWarning
 
@@ -34,27 +34,31 @@ def take_census(
     """Count the `known` words, and find the `wanted` most frequent others that reach `min_count`."""
     room = options.memory_bytes // _BYTES_PER_KEPT_WORD
     limit = room if wanted is None else min(wanted, room)
-    known_table, known_counts = known.to_table(), np.zeros(len(known), np.int64)
+    threads = options.thread_count
+    known_table, known_counts = known.to_table(threads), np.zeros(len(known), np.int64)
     kept: list[WordList] = []
     held = distinct = qualified = highest = 0
     floor = min_count
-    with closing(tally(draft.words.word_lists(), options.memory_bytes, options.temp_dir, team)) as totals:
+    lists = draft.words.word_lists()
+    with closing(lists if draft.has_totals and team.size == 1 else tally(in_pieces(lists), options, team)) as totals:
         for words in totals:
-            ids = words.ids_in(known_table)
-            is_new = ids == MISSING
-            known_counts[ids[~is_new]] = words.counts[~is_new]
+            is_new = np.ones(len(words), np.bool_)
+            if len(known):
+                ids = words.ids_in(known_table, threads)
+                is_new = ids == MISSING
+                np.add.at(known_counts, ids[~is_new], words.counts[~is_new])
             distinct += int(np.count_nonzero(words.counts))
             qualified += int(np.count_nonzero(is_new & (words.counts >= min_count)))
-            highest = max(highest, int(words.counts.max()))
+            highest = max(highest, int(words.counts.max(initial=0)))
             kept.append(words.take(np.flatnonzero(is_new & (words.counts >= floor))))
             held += len(kept[-1])
             if 2 * held > 3 * limit:
-                kept, held = [_most_frequent(kept, limit)], limit
+                kept, held = [_most_frequent(kept, limit, threads)], limit
                 floor = int(kept[0].counts.min(initial=highest))
-    frequent = _most_frequent(kept, limit)
+    frequent = _most_frequent(kept, limit, threads)
     if team.size > 1:
         team.sum(known_counts)
-        frequent = _most_frequent(team.gather(frequent), limit)
+        frequent = _most_frequent(team.gather(frequent), limit, threads)
     figures = np.array(team.gather((distinct, qualified, highest)))
     qualified = int(figures[:, 1].sum())
     if qualified > limit and limit != wanted and team.rank == 0:
@@ -68,9 +72,9 @@ def take_census(
     return Census(frequent, counted, int(figures[:, 0].sum()), int(figures[:, 2].max()), qualified)
 
 
-def _most_frequent(lists: list[WordList], limit: int) -> WordList:
+def _most_frequent(lists: list[WordList], limit: int, threads: int) -> WordList:
     words = WordList.concatenate(lists)
-    return words.take(words.ranking()[:limit])
+    return words.take(words.ranking(threads)[:limit])
 
 
 def choose_vocabulary(draft: Draft, known: Mapping[str, int], options: CorpusOptions, team: Team) -> WordList:
@@ -99,5 +103,5 @@ def choose_vocabulary(draft: Draft, known: Mapping[str, int], options: CorpusOpt
     sums = words.counts.copy()
     sums[: len(known)] += np.fromiter(known.values(), np.int64, len(known))
     seen = np.flatnonzero(sums)
-    order = seen[WordList(words.text, words.offsets, sums).take(seen).ranking()]
+    order = seen[WordList(words.text, words.offsets, sums).take(seen).ranking(options.thread_count)]
     return words.take(np.concatenate([order, np.flatnonzero(sums == 0)]))

@@ -1,6 +1,6 @@
 """Many words with their counts, held in three arrays rather than as Python objects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._kernels.text import WordTable, decode_words, hash_words, rank_words, take_words
+from fastvec._kernels.text import WordTable, decode_words, find_parts, hash_words, rank_words, take_words
+from fastvec._parallel import run_pieces
 
 MISSING = 0xFFFFFFFF  # The id of a word that a table lacks.
 PIECE_WORDS = 1 << 15
+_PART_WORDS = 1 << 12  # So many are sorted within a core's cache.
+_MOST_PARTS = 1 << 12
+_SAMPLES = 16  # For each part, to find its bounds.
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class WordList:
 
     @classmethod
     def concatenate(cls, lists: Sequence["WordList"]) -> "WordList":
+        if len(lists) == 1:
+            return lists[0]
         lists = [cls.of([]), *lists]
         lengths = np.concatenate([[0], *(np.diff(words.offsets) for words in lists)])
         text = np.concatenate([words.text for words in lists])
@@ -37,10 +43,6 @@ class WordList:
 
     def __len__(self) -> int:
         return len(self.counts)
-
-    @property
-    def spans(self) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]:
-        return self.text, self.offsets[:-1], self.offsets[1:]
 
     def decode(self) -> list[str]:
         return [word for piece in self.pieces() for word in decode_words(piece.text, piece.offsets)]
@@ -59,9 +61,23 @@ class WordList:
     def take(self, chosen: NDArray[Any]) -> "WordList":
         return WordList(*take_words(self.text, self.offsets, chosen.astype(np.int64, copy=False)), self.counts[chosen])
 
-    def ranking(self) -> NDArray[np.int64]:
-        """The indices by falling count, then by bytes."""
-        return rank_words(self.text, self.offsets, self.counts)
+    def in_pieces(self, work: Callable[[int, int], object], threads: int) -> None:
+        """Call `work(start, stop)` for each piece of the words."""
+        size = PIECE_WORDS
+        run_pieces(lambda i, _: work(i * size, min((i + 1) * size, len(self))), range(-(-len(self) // size)), threads)
+
+    def ranking(self, threads: int) -> NDArray[np.int64]:
+        """The indices by falling count, then by bytes. A sample bounds the parts, which are then sorted apart."""
+        columns = self.text, self.offsets, self.counts
+        count = min(1 << (len(self) // (2 * _PART_WORDS)).bit_length(), _MOST_PARTS)
+        sample = np.linspace(0, len(self), count * _SAMPLES if count > 1 else 0, endpoint=False, dtype=np.int64)
+        rank_words(*columns, sample)
+        bounds, parts = sample[_SAMPLES::_SAMPLES].copy(), np.empty(len(self), np.uint16)
+        self.in_pieces(lambda start, stop: find_parts(*columns, bounds, start, parts[start:stop]), threads)
+        order = np.argsort(parts, kind="stable").astype(np.int64, copy=False)
+        views = np.split(order, np.cumsum(np.bincount(parts))[:-1])
+        run_pieces(lambda part, _: rank_words(*columns, views[part]), range(len(views)), threads)
+        return order
 
     def deal(self, hands: int, seed: int) -> list["WordList"]:
         """Split by hash, so that a word always goes to the same hand."""
@@ -72,12 +88,17 @@ class WordList:
         bounds = [0, *np.cumsum(np.bincount(hand, minlength=hands))]
         return [dealt.between(start, stop) for start, stop in pairwise(bounds)]
 
-    def to_table(self) -> WordTable:
+    def to_table(self, threads: int) -> WordTable:
         """A table in which each of these words, all distinct, has its index as its id."""
-        table = WordTable()
-        for piece in self.pieces():
-            table.insert(*piece.spans)
+        table = WordTable.over(self.text, self.offsets)
+        self.in_pieces(table.index, threads)
         return table
 
-    def ids_in(self, table: WordTable) -> NDArray[np.uint32]:
-        return np.concatenate([np.empty(0, np.uint32), *(table.find(*piece.spans) for piece in self.pieces())])
+    def ids_in(self, table: WordTable, threads: int) -> NDArray[np.uint32]:
+        ids = np.empty(len(self), np.uint32)
+        self.in_pieces(lambda start, stop: table.find(self.text, self.offsets[start:], ids[start:stop]), threads)
+        return ids
+
+    def add_to(self, table: WordTable) -> NDArray[np.uint32]:
+        """Add the words and their counts, and return their ids."""
+        return table.insert(self.text, self.offsets[:-1], self.offsets[1:], self.counts)

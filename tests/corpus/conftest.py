@@ -28,4 +28,7 @@ def little_memory(monkeypatch):
     monkeypatch.setattr("fastvec.corpus._textfiles.BLOCK_BYTES", 5000)
     monkeypatch.setattr("fastvec.corpus._blocks.BLOCK_BYTES", 5000)
     monkeypatch.setattr("fastvec.corpus._wordlist.PIECE_WORDS", 2000)
+    monkeypatch.setattr("fastvec.corpus._wordlist._PART_WORDS", 100)
+    monkeypatch.setattr("fastvec.corpus._draft._CHUNK_IDS", 1001)
+    monkeypatch.setattr("fastvec.corpus._counting._THREAD_BYTES", 1)
     monkeypatch.setattr("fastvec.corpus._tally._SPILL_FILES", 3)

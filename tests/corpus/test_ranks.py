@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from fastvec._parallel._team import Team
+from fastvec.corpus._blocks import loaded
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._sources import read_blocks
 from fastvec.models._word2vec._options import Word2VecOptions
@@ -36,7 +37,7 @@ def shares(corpus, size, kind=CorpusOptions, **options):
     for rank in range(size):
         team = Team()
         team.rank, team.size = rank, size
-        text = b"".join(block.data for block in read_blocks(corpus, kind(**options), team)).decode()
+        text = b"".join(bytes(loaded(block).data) for block in read_blocks(corpus, kind(**options), team)).decode()
         result.append([line for line in text.splitlines() if line])
     return result
 

@@ -11,7 +11,7 @@ import pytest
 import fastvec
 from fastvec import _kernels
 from fastvec._kernels.training import RowStore, Tally, Windows, index_places
-from fastvec._parallel import _limits, map_in_order, usable_cpus, usable_memory_bytes
+from fastvec._parallel import _limits, run_stream, usable_cpus, usable_memory_bytes
 from fastvec.corpus import ENTRY, LINE_END
 
 
@@ -73,8 +73,8 @@ def few_threads(request, monkeypatch):
 
 def test_refused_threads_leave_each_item_done_once(few_threads):
     done = []
-    assert list(map_in_order(lambda item: done.append(item) or item, range(50), 4)) == list(range(50))
-    assert sorted(done) == list(range(50))
+    assert run_stream(lambda item, _, turn: done.append((item, turn(lambda n: n + 1))), range(50), 4, 0) == 50
+    assert sorted(done) == [(item, item) for item in range(50)]
 
 
 def test_training_goes_on_with_the_threads_that_start(few_threads, lines, tmp_path):

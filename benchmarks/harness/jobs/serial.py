@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -24,9 +25,13 @@ LOOK_EVERY_S = 0.002
 
 
 def train(corpus: str, model: str, threads: int, **options: Any) -> Result:
-    """`stages` has each function's seconds: in all, under the GIL, under other locks, and on too few threads."""
+    """`stages` has each function's seconds: in all, under the GIL, under other locks, and on too few threads.
+
+    `writing_s` went on writing temporary files, for which most file systems admit one thread to a file at a time.
+    """
     clocks = _preloaded()
     _watch_locks(clocks)
+    writes_s = _watch_writes()
     model_class = getattr(fastvec, MODELS.get(model, "Classifier"))
     untrained = model_class(progress=False, threads=threads, **options)
 
@@ -35,7 +40,7 @@ def train(corpus: str, model: str, threads: int, **options: Any) -> Result:
         if model in MODELS:
             trained.vectors  # noqa: B018
 
-    return {"stages": _by_stage(call, clocks, threads)}
+    return {"stages": _by_stage(call, clocks, threads), "writing_s": sum(writes_s)}
 
 
 def _preloaded() -> ctypes.PyDLL:
@@ -66,6 +71,19 @@ def _watch_locks(clocks: ctypes.PyDLL) -> None:
         __enter__, __exit__ = acquire, release
 
     threading.Lock = lambda: Lock() if _module(sys._getframe(1)).startswith("fastvec") else plain()
+
+
+def _watch_writes() -> list[float]:
+    plain, seconds = os.pwrite, []
+
+    def timed(*arguments: Any) -> int:
+        start = time.thread_time()
+        written = plain(*arguments)
+        seconds.append(time.thread_time() - start)
+        return written
+
+    os.pwrite = timed
+    return seconds
 
 
 def _by_stage(call: Callable[[], object], clocks: ctypes.PyDLL, threads: int) -> dict[str, list[float]]:

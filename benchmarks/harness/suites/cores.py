@@ -4,6 +4,7 @@ import numpy as np
 
 from harness.bench import Bench
 from harness.jobs.classifier import SETS
+from harness.measure import Result
 from harness.suites.classifier import BIGRAMS
 from harness.suites.word2vec import NAMES
 from harness.table import Table
@@ -29,12 +30,12 @@ def scaling(bench: Bench, table: Table) -> None:
 def serial(bench: Bench, table: Table, model: str) -> None:
     """CPU time under a lock or in a serial step, at 64 threads on ten times the corpus"""
     run = bench.job("serial.train", **bench.settings(model, threads=MANY_THREADS, **bench.tenfold()))
-    table.goal("% of CPU time that is serial", _serial_rows(table, run["stages"]), "at most", SERIAL_PERCENT)
+    table.goal("% of CPU time that is serial", _serial_rows(table, run), "at most", SERIAL_PERCENT)
 
 
 def serial_once(bench: Bench, table: Table, model: str) -> None:
     """CPU time under a lock or in a serial step, at 64 threads on the corpus itself"""
-    _serial_rows(table, bench.job("serial.train", **bench.settings(model, threads=MANY_THREADS))["stages"])
+    _serial_rows(table, bench.job("serial.train", **bench.settings(model, threads=MANY_THREADS)))
 
 
 def serial_classifier(bench: Bench, table: Table) -> None:
@@ -42,11 +43,12 @@ def serial_classifier(bench: Bench, table: Table) -> None:
     options = BIGRAMS | ({"epochs": bench.epochs} if bench.epochs else {})
     corpus = bench.tenfold(SETS / "reviews.train.txt")["corpus"]
     run = bench.job("serial.train", corpus=corpus, model="classifier", threads=MANY_THREADS, **options)
-    _serial_rows(table, run["stages"])
+    _serial_rows(table, run)
 
 
-def _serial_rows(table: Table, stages: dict[str, list[float]]) -> float:
+def _serial_rows(table: Table, run: Result) -> float:
     """The whole call, its parts, and the functions with the most serial time. Returns the whole call's percentage."""
+    stages = run["stages"]
     whole = np.sum(list(stages.values()), axis=0)
 
     def row(label: str, seconds: list[float]) -> None:
@@ -55,6 +57,7 @@ def _serial_rows(table: Table, stages: dict[str, list[float]]) -> float:
         table.row(label, {"CPU seconds": cpu_s, **kinds, "serial % of the call": 100 * sum(serial_s) / float(whole[0])})
 
     row("the whole call", whole)
+    row("besides, the system's lock on writing a file", [run["writing_s"], 0, run["writing_s"], 0])
     for package in sorted({_package(stage) for stage in stages}):
         row(f"all of {package}", np.sum([s for stage, s in stages.items() if _package(stage) == package], axis=0))
     for stage in sorted(stages, key=lambda stage: -sum(stages[stage][1:]))[:STAGES_SHOWN]:

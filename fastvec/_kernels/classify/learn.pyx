@@ -32,13 +32,17 @@ import numpy as np
 cdef extern from "splitmix.h" nogil:
     uint64_t splitmix(uint64_t x)
 
+cdef extern from "sharing.h" nogil:
+    void sh_add(int64_t* place, int64_t amount)
+    void sh_count(const uint32_t* ids, int64_t total, uint64_t* recent, int64_t* counts)
+
 cdef enum:
     NO_ROW = -1  # A rare word, which still has its n-grams.
     IGNORED = -2
     END = -3  # The word </s>, which ends its example.
     FIRST_LABEL = -4  # Label i is FIRST_LABEL - i.
     MAX_NGRAM = 255
-    MAX_USES = 1 << 30
+    COUNTED_AT_ONCE = 1024
     LOOKAHEAD = 4  # Examples: for their ids, their tokens' entries, what those point to, and their rows.
     EARLY_ROWS = 48  # The last of an example's rows are its coldest, and are fetched while the one before is scored.
 
@@ -60,12 +64,15 @@ cdef struct Example:
     int32_t* labels
     size_t label_count
 
+cdef struct Buckets:  # Those of an example's word n-grams.
+    uint32_t* ids
+    size_t count
+
 cdef struct Scratch:
     float* hidden
     float* gradient
     float* scores
     float** outputs
-    uint32_t* buckets
     uint64_t random
 
 
@@ -173,14 +180,14 @@ cdef inline float logistic(float* score, bint target) noexcept nogil:
 cdef class Examples:
     """Token t has the character n-grams `parts[part_starts[t] : part_starts[t + 1]]`. The last token is </s>.
 
-    `buckets` first counts each bucket's uses. The caller then writes its row there, and into `parts`.
+    Once the buckets' uses are counted, the caller writes each one's row into `buckets`, and into `parts`.
     """
 
     cdef const uint32_t[::1] ids, hashes, parts
     cdef const int32_t[::1] roles, noise
     cdef const int64_t[::1] part_starts, starts, links
     cdef const uint8_t[::1] frozen
-    cdef uint32_t[::1] buckets
+    cdef const uint32_t[::1] buckets
     cdef fv_buckets modulus
     cdef int word_ngrams, loss, label_count, negative
     cdef readonly int64_t unlabelled, words, features, most_features, most_labels
@@ -191,22 +198,29 @@ cdef class Examples:
         self.ids, self.roles, self.hashes, self.part_starts, self.parts = ids, roles, hashes, part_starts, parts
         self.buckets, self.modulus, self.word_ngrams = buckets, fv_buckets_of(len(buckets)), word_ngrams
 
-    def count_parts(self, const int64_t[::1] counts):
+    def count_parts(self, const int64_t[::1] counts, int64_t[::1] uses, Py_ssize_t first, Py_ssize_t last):
+        """Add the counts of tokens [first, last) to the uses of their character n-grams, from any thread."""
         cdef Py_ssize_t token, k
         with nogil:
-            for token in range(counts.shape[0]):
+            for token in range(first, last):
                 for k in range(self.part_starts[token], self.part_starts[token + 1]):
-                    self.buckets[self.parts[k]] = min(self.buckets[self.parts[k]] + counts[token], <int64_t>MAX_USES)
+                    fv_prefetch(&uses[self.parts[min(k + 32, self.parts.shape[0] - 1)]])
+                    sh_add(&uses[self.parts[k]], counts[token])
 
-    def survey(self, int64_t place, int64_t stop):
-        """Count what the lines that start in [place, stop) hold. Returns the labelled ones' starts, and their end."""
+    def survey(self, int64_t place, int64_t stop, uint64_t[::1] recent, int64_t[::1] uses):
+        """Count what the lines that start in [place, stop) hold, from any thread. Returns the labelled ones' starts.
+
+        The uses of word n-grams are counted by way of `recent`, as sharing.h explains.
+        """
         cdef int64_t[::1] starts = np.empty(stop - place, np.int64)
-        cdef int64_t start, end, i, labels, words, features, found = 0
+        cdef int64_t start, end, i, labels, words, features, found = 0, waiting = 0
+        cdef int64_t unlabelled = 0, all_words = 0, all_features = 0, most_features = 0, most_labels = 0
         cdef uint32_t token
-        cdef uint32_t buckets[MAX_WORD_NGRAMS]
+        cdef uint32_t buckets[COUNTED_AT_ONCE + MAX_WORD_NGRAMS]
         cdef fv_word_ngrams ngrams
-        cdef int k, count
         with nogil:
+            while 0 < place < stop and self.ids[place - 1] != LINE_END:
+                place += 1
             while place < stop:
                 start, end, labels, words, features = place, -1, 0, 0, self.word_ngrams
                 while self.ids[place] != LINE_END:
@@ -216,24 +230,33 @@ cdef class Examples:
                         end = place
                     if self.roles[token] >= NO_ROW and end < 0:
                         words += 1
-                        features += self.word_ngrams + self.part_starts[token + 1] - self.part_starts[token]
+                        features += self.word_ngrams
+                        if self.parts.shape[0]:
+                            features += self.part_starts[token + 1] - self.part_starts[token]
                     place += 1
                 end, place = place if end < 0 else end, place + 1
-                self.unlabelled += not labels
+                unlabelled += not labels
                 if not labels:
                     continue
                 starts[found] = start
                 found += 1
-                self.words, self.features = self.words + words, self.features + features
-                self.most_features, self.most_labels = max(self.most_features, features), max(self.most_labels, labels)
+                all_words, all_features = all_words + words, all_features + features
+                most_features, most_labels = max(most_features, features), max(most_labels, labels)
                 ngrams.open = 0
                 for i in range(start, end + 1 if self.word_ngrams > 1 else start):
                     token = self.ids[i] if i < end else self.roles.shape[0] - 1
                     if self.roles[token] >= NO_ROW:
-                        count = fv_next_word(&ngrams, self.hashes[token], self.word_ngrams, self.modulus, buckets)
-                        for k in range(count):
-                            self.buckets[buckets[k]] += self.buckets[buckets[k]] < MAX_USES
-        return starts.base[:found], place
+                        waiting += fv_next_word(
+                            &ngrams, self.hashes[token], self.word_ngrams, self.modulus, buckets + waiting
+                        )
+                    if waiting >= COUNTED_AT_ONCE:
+                        sh_count(buckets, waiting, &recent[0], &uses[0])
+                        waiting = 0
+            sh_count(buckets, waiting, &recent[0], &uses[0])
+        self.unlabelled += unlabelled
+        self.words, self.features = self.words + all_words, self.features + all_features
+        self.most_features, self.most_labels = max(self.most_features, most_features), max(self.most_labels, most_labels)
+        return starts.base[:found]
 
     def prepare(self, starts, str loss, int label_count, links, noise, int negative, frozen):
         """`links` are the tree's, as `huffman_links` gives them. Negative labels are drawn evenly from `noise`."""
@@ -250,22 +273,33 @@ cdef class Examples:
                 fv_prefetch(&self.hashes[token[0]])
             token += 1
 
-    cdef void prefetch_ngrams(self, int64_t place) noexcept nogil:
+    cdef void find_ngrams(self, int64_t place, Buckets* buckets) noexcept nogil:
+        """Find the buckets of the word n-grams, and prefetch what `expand` will read."""
         cdef const uint32_t* token = &self.ids[place]
-        cdef uint32_t buckets[MAX_WORD_NGRAMS]
+        cdef const uint32_t* hashes = &self.hashes[0]
+        cdef const int32_t* roles = &self.roles[0]
+        cdef fv_buckets modulus = self.modulus
         cdef fv_word_ngrams ngrams
-        cdef int k
+        cdef uint32_t* out = buckets.ids
+        cdef int longest = self.word_ngrams
+        cdef bint has_parts = self.parts.shape[0]
+        cdef size_t i
         ngrams.open = 0
-        while token[0] != LINE_END:
-            if self.parts.shape[0]:
+        while token[0] != LINE_END and roles[token[0]] != END:
+            if has_parts:
                 fv_prefetch(&self.parts[self.part_starts[token[0]]])
                 fv_prefetch(&self.parts[self.part_starts[token[0] + 1]])
-            if self.word_ngrams > 1 and self.roles[token[0]] >= NO_ROW:
-                for k in range(fv_next_word(&ngrams, self.hashes[token[0]], self.word_ngrams, self.modulus, buckets)):
-                    fv_prefetch(&self.buckets[buckets[k]])
+            if longest == 2 and roles[token[0]] >= NO_ROW:  # With a constant, the compiler drops the inner loop.
+                out += fv_next_word(&ngrams, hashes[token[0]], 2, modulus, out)
+            elif longest > 2 and roles[token[0]] >= NO_ROW:
+                out += fv_next_word(&ngrams, hashes[token[0]], longest, modulus, out)
             token += 1
+        out += fv_next_word(&ngrams, hashes[self.roles.shape[0] - 1], longest, modulus, out)
+        buckets.count = out - buckets.ids
+        for i in range(buckets.count):
+            fv_prefetch(&self.buckets[buckets.ids[i]])
 
-    cdef void expand(self, Example* example, int64_t place, Weights weights, uint32_t* buckets) noexcept nogil:
+    cdef void expand(self, Example* example, int64_t place, Weights weights, Buckets buckets) noexcept nogil:
         cdef const uint32_t* ids = &self.ids[place]
         cdef const int32_t* roles = &self.roles[0]
         cdef const int64_t* part_starts = &self.part_starts[0]
@@ -273,14 +307,11 @@ cdef class Examples:
         cdef const uint32_t* parts = &self.parts[0]
         cdef Split word_rows = weights.words, ngram_rows = weights.ngrams
         cdef float** rows = example.rows
-        cdef size_t i, row, count = 0, frozen = 0, tokens = 0, labels = 0, found = 0
+        cdef size_t i, row, count = 0, frozen = 0, tokens = 0, labels = 0
         cdef bint ended = False, has_parts = self.parts.shape[0], freezes = self.frozen.shape[0]
-        cdef int longest = self.word_ngrams
         cdef int64_t k
         cdef int32_t role
         cdef uint32_t token
-        cdef fv_word_ngrams ngrams
-        ngrams.open = 0
         for i in range(<size_t>-1):
             token = ids[i]
             role = END if token == LINE_END else roles[token]
@@ -303,13 +334,12 @@ cdef class Examples:
                     for k in range(part_starts[token], part_starts[token + 1]):
                         rows[count] = row_in(ngram_rows, parts[k])
                         count += 1
-                if longest > 1:
-                    found += fv_next_word(&ngrams, self.hashes[token], longest, self.modulus, buckets + found)
             if ids[i] == LINE_END:
                 break
-        for i in range(found):
-            rows[count + i] = row_in(ngram_rows, bucket_rows[buckets[i]])
-        example.count, example.frozen, example.tokens, example.label_count = count + found, frozen, tokens, labels
+        for i in range(buckets.count):
+            rows[count + i] = row_in(ngram_rows, bucket_rows[buckets.ids[i]])
+        example.count = count + buckets.count
+        example.frozen, example.tokens, example.label_count = frozen, tokens, labels
 
     cdef float learn(
         self, Example* example, Example* upcoming, Weights weights, Scratch* scratch, float rate
@@ -389,11 +419,12 @@ cdef class Examples:
         )
         cdef uintptr_t[:, ::1] rows = np.empty((2, self.most_features + ROWS_AHEAD), np.uintp)
         cdef int32_t[:, ::1] labels = np.empty((2, self.most_labels), np.int32)
-        cdef uint32_t[::1] buckets = np.empty(self.most_features, np.uint32)
+        cdef uint32_t[:, ::1] room = np.empty((2, self.most_features), np.uint32)
+        cdef Buckets sooner = Buckets(&room[0, 0], 0), later = Buckets(&room[1, 0], 0)
         cdef uintptr_t[::1] chosen = np.empty(most_outputs, np.uintp)
         cdef float[::1] floats = np.empty(2 * width + most_outputs, np.float32)
         cdef Scratch scratch = Scratch(
-            &floats[0], &floats[width], &floats[2 * width], <float**>&chosen[0], &buckets[0], splitmix(key + first)
+            &floats[0], &floats[width], &floats[2 * width], <float**>&chosen[0], splitmix(key + first)
         )
         cdef Example examples[2]
         cdef Example* now = &examples[0]
@@ -411,14 +442,17 @@ cdef class Examples:
                 order[place] = shuffled(min(first + place, count - 1), count, bits, key)
             for place in range(order.shape[0]):
                 order[place] = self.starts[order[place]]
-            self.expand(now, order[0], weights, scratch.buckets)
+            self.find_ngrams(order[0], &later)
+            self.expand(now, order[0], weights, later)
+            self.find_ngrams(order[1], &sooner)
             for place in range(last - first):
                 for line in range(0, usual_ids + 16, 16):
                     fv_prefetch(&self.ids[min(order[place + 4] + line, self.ids.shape[0] - 1)])
                 if self.buckets.shape[0]:
                     self.prefetch_tokens(order[place + 3])
-                    self.prefetch_ngrams(order[place + 2])
-                self.expand(upcoming, order[place + 1], weights, scratch.buckets)
+                    self.find_ngrams(order[place + 2], &later)
+                self.expand(upcoming, order[place + 1], weights, sooner)
+                sooner, later = later, sooner
                 for i in range(<size_t>ROWS_AHEAD):
                     now.rows[now.count + i] = upcoming.rows[min(i, upcoming.count - 1)]
                 loss += self.learn(

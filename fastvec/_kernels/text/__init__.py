@@ -1,13 +1,21 @@
 """Text to tokens, tokens to ids, and ids to rows."""
 
-from fastvec._kernels.text.idstream import PhraseJoiner, add_counts, fill_and_count, pair_keys, renumber
+from fastvec._kernels.text.idstream import (
+    RECENT_IDS,
+    PhraseJoiner,
+    count_ids,
+    first_seen,
+    pair_keys,
+    renumber,
+    settle_counts,
+)
 from fastvec._kernels.text.ngrams import hash_ngrams
 from fastvec._kernels.text.packing import TokenPacker, pack_rows
 from fastvec._kernels.text.pooling import sum_rows
 from fastvec._kernels.text.runs import RunReader
 from fastvec._kernels.text.textrows import LINE_END_TOKEN, RowReader
-from fastvec._kernels.text.tokens import fold_words, pack_tokens
-from fastvec._kernels.text.wordlists import decode_words, rank_words, take_words
+from fastvec._kernels.text.tokens import fold_words, is_clean_utf8
+from fastvec._kernels.text.wordlists import decode_words, find_parts, rank_words, take_words
 from fastvec._kernels.text.wordpiece import (
     MAX_VOCABULARY_BYTES,
     MAX_WORD_CHARACTERS,

@@ -8,30 +8,41 @@ import numpy as np
 
 cdef extern from "wordkeys.h" nogil:
     uint64_t mix "splitmix"(uint64_t x)
-    void prefetch "wk_prefetch"(const void* address)
+
+cdef extern from "sharing.h" nogil:
+    enum: SH_RECENT
+    void sh_count(const uint32_t* ids, int64_t total, uint64_t* recent, int64_t* counts)
+    void sh_settle(uint64_t* recent, int64_t* counts)
 
 
 cdef uint32_t MISSING = 0xFFFFFFFFu
 cdef uint32_t LINE_END = 0xFFFFFFFFu
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
 
+RECENT_IDS = SH_RECENT
 
-def fill_and_count(uint32_t[::1] ids, const int64_t[::1] places, const uint32_t[::1] inserted, int64_t[::1] counts):
-    """Put the inserted ids in the places of the missing ones, and count every id."""
-    cdef Py_ssize_t i
+
+def count_ids(const uint32_t[::1] ids, uint64_t[::1] recent, int64_t[::1] counts):
+    """Add to counts that threads share. Some wait in this thread's `recent`, as sharing.h explains."""
     with nogil:
-        for i in range(places.shape[0]):
-            ids[places[i]] = inserted[i]
-        for i in range(ids.shape[0]):
-            counts[ids[i]] += 1
+        sh_count(&ids[0], ids.shape[0], &recent[0], &counts[0])
 
 
-def add_counts(const uint32_t[::1] ids, const int64_t[::1] amounts, int64_t[::1] counts):
-    cdef Py_ssize_t i
+def settle_counts(uint64_t[::1] recent, int64_t[::1] counts):
+    with nogil:
+        sh_settle(&recent[0], &counts[0])
+
+
+def first_seen(const uint32_t[::1] ids, uint8_t[::1] seen):
+    """The ids that `seen` lacks, in order of first occurrence. They are added to it."""
+    cdef uint32_t[::1] new = np.empty(ids.shape[0], np.uint32)
+    cdef Py_ssize_t i, total = 0
     with nogil:
         for i in range(ids.shape[0]):
-            prefetch(&counts[ids[min(i + 24, ids.shape[0] - 1)]])
-            counts[ids[i]] += amounts[i]
+            if not seen[ids[i]]:
+                seen[ids[i]], new[total] = 1, ids[i]
+                total += 1
+    return new.base[:total].copy()
 
 
 def renumber(uint32_t[::1] ids, const uint32_t[::1] final_ids):
@@ -83,13 +94,12 @@ cdef class PhraseJoiner:
     cdef uint32_t[::1] slots  # Indices into `pairs`, probed linearly; one for 16 bits of the sieve.
     cdef int shift
     cdef Py_ssize_t member_count
-    cdef uint32_t pending  # A member that ended the last ids and waits for its neighbour, or missing.
 
     def __init__(self, const uint64_t[::1] pairs, Py_ssize_t member_count):
         """`pairs` holds first * 2^32 + second for each phrase."""
         cdef Py_ssize_t i
         cdef uint64_t bit
-        self.pairs, self.member_count, self.pending = pairs, member_count, MISSING
+        self.pairs, self.member_count = pairs, member_count
         self.shift = 58 - len(pairs).bit_length()
         self.sieve = np.zeros(1ULL << (61 - self.shift), np.uint8)
         self.slots = np.full(1ULL << (60 - self.shift), MISSING, np.uint32)
@@ -104,14 +114,23 @@ cdef class PhraseJoiner:
             slot = (slot + 1) & (self.slots.shape[0] - 1)
         return slot
 
-    def join(self, const uint32_t[::1] ids, const uint32_t[::1] members, int64_t[::1] counts):
-        """Returns the joined ids, and counts them. `members[id]` is the word's number as a member, or missing.
+    def first_break(self, const uint32_t[::1] ids, const uint32_t[::1] members):
+        """The first place from which joining does not depend on what came before, or the end."""
+        cdef Py_ssize_t i
+        for i in range(1, ids.shape[0]):
+            if self.slots[self.slot_of(<uint64_t>members[ids[i - 1]] << 32 | members[ids[i]])] == MISSING:
+                return i
+        return ids.shape[0]
 
-        After the given words' ids come ids for the members, then for the phrases.
+    def join(self, const uint32_t[::1] ids, const uint32_t[::1] members, uint32_t pending, bint at_break):
+        """Returns the joined ids, and what is `pending` after them: a member that waits for its neighbour, or missing.
+
+        `members[id]` is the word's number as a member, or missing. After the given words' ids come ids for the
+        members, then for the phrases. Nothing waits `at_break`.
         """
         cdef uint32_t[::1] out = np.empty(ids.shape[0] + 1, np.uint32)
         cdef const uint8_t* sieve = &self.sieve[0]
-        cdef uint32_t phrase, pending = self.pending
+        cdef uint32_t phrase
         cdef Py_ssize_t i, total = pending != MISSING
         cdef int shift = self.shift
         cdef uint64_t pair, bit
@@ -129,8 +148,6 @@ cdef class PhraseJoiner:
                         continue
                 out[total] = ids[i]
                 total += 1
-            total -= pending != MISSING
-            for i in range(total):
-                counts[out[i]] += 1
-        self.pending = pending
-        return out.base[:total]
+        if at_break:
+            pending = MISSING
+        return out.base[:total - (pending != MISSING)], pending

@@ -1,15 +1,10 @@
-"""Turning text and token lists into the blocks that `WordTable.scan` splits."""
+"""Checking and folding the text that `WordTable.scan` splits."""
 
-from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 import unicodedata
-
-
-cdef extern from "Python.h":
-    const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size) except NULL
 
 
 cdef enum:
@@ -83,10 +78,10 @@ cdef Py_ssize_t fold(const uint8_t* text, Py_ssize_t size, uint8_t* start) noexc
     return out - start
 
 
-def fold_words(bytes text not None):
+def fold_words(const uint8_t[::1] text not None):
     """UTF-8 text in lower case, with a space for each character that is not in a word. Line ends stay."""
-    cdef const uint8_t* source = text
-    cdef Py_ssize_t written, size = len(text)
+    cdef const uint8_t* source = &text[0]
+    cdef Py_ssize_t written, size = text.shape[0]
     cdef uint8_t* out = <uint8_t*>PyMem_Malloc(2 * size + 4)  # Lower case can take three bytes for two.
     if not out:
         raise MemoryError
@@ -97,23 +92,37 @@ def fold_words(bytes text not None):
             return out[:written]
     finally:
         PyMem_Free(out)
-    return fold_words(text.decode("utf-8", "surrogatepass").lower().encode("utf-8", "surrogatepass"))
+    return fold_words(str(text.base, "utf-8", "surrogatepass").lower().encode("utf-8", "surrogatepass"))
 
 
-def pack_tokens(list tokens not None, bytearray block not None, bint ends_line):
-    """Append the tokens, each followed by 0xFF, and 0xFE for a line end: UTF-8 uses neither byte."""
-    cdef Py_ssize_t size, total = ends_line, used = len(block)
-    cdef const char* text
-    cdef char* out
-    for token in tokens:
-        PyUnicode_AsUTF8AndSize(token, &size)
-        total += size + 1
-    PyByteArray_Resize(block, used + total)
-    out = PyByteArray_AS_STRING(block) + used
-    for token in tokens:
-        text = PyUnicode_AsUTF8AndSize(token, &size)
-        memcpy(out, text, size)
-        out[size] = <char>0xFF
-        out += size + 1
-    if ends_line:
-        out[0] = <char>0xFE
+def is_clean_utf8(const uint8_t[::1] text):
+    """Whether it is valid UTF-8 without a NUL."""
+    cdef Py_ssize_t i = 0, size = text.shape[0]
+    cdef uint64_t eights[4]
+    cdef uint64_t flagged
+    cdef uint32_t code
+    cdef int k, tail
+    cdef bint clean = True
+    with nogil:
+        while clean and i < size:
+            code = text[i]
+            if code < 0x80:
+                flagged = 0x80
+                if i + 32 <= size:
+                    memcpy(eights, &text[i], 32)
+                    flagged = 0
+                    for k in range(4):  # The high bit of a byte is set if it is not ASCII, or if a 0 borrowed.
+                        flagged |= eights[k] | (eights[k] - 0x0101010101010101ULL)
+                clean = code != 0
+                i += 1 if flagged & 0x8080808080808080ULL else 32
+                continue
+            tail = 1 + (code >= 0xE0) + (code >= 0xF0)
+            clean = 0xC2 <= code <= 0xF4 and i + tail < size
+            code &= 0x3F >> tail
+            for k in range(1, tail + 1 if clean else 0):
+                clean &= text[i + k] & 0xC0 == 0x80
+                code = code << 6 | text[i + k] & 0x3F
+            clean &= tail == (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
+            clean &= code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF
+            i += tail + 1
+    return clean

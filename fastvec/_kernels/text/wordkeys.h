@@ -1,4 +1,4 @@
-/* Hash keys for words, and a scan for separators, eight bytes at a time. Little-endian. */
+/* Hash keys for words, and a scan for separators. Little-endian. */
 #ifndef FV_WORDKEYS_H
 #define FV_WORDKEYS_H
 
@@ -25,6 +25,9 @@ static inline int wk_lowest_bit(uint64_t bits) {
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
 #define WK_SSE2
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#include <arm_neon.h>
+#define WK_NEON
 #endif
 
 #include "splitmix.h"
@@ -85,6 +88,33 @@ static inline uint64_t wk_between(uint64_t bytes, unsigned low, unsigned high) {
  * whitespace and LF or CR for these; packed token lists have 0xFF and 0xFE. */
 static inline void wk_classify(const uint8_t *text, int packed, uint64_t *gaps, uint64_t *line_ends) {
     uint64_t all_gaps = 0, all_ends = 0;
+#ifdef WK_SSE2
+    const __m128i lowest = _mm_set1_epi8(packed ? -2 : '\t'), range = _mm_set1_epi8(packed ? 1 : '\r' - '\t');
+    const __m128i space = _mm_set1_epi8(packed ? -1 : ' ');
+    const __m128i lf = _mm_set1_epi8(packed ? -2 : '\n'), cr = _mm_set1_epi8(packed ? -2 : '\r');
+    for (int i = 0; i < 64; i += 16) {
+        const __m128i bytes = _mm_loadu_si128((const __m128i *)(text + i)), above = _mm_sub_epi8(bytes, lowest);
+        const __m128i gap = _mm_or_si128(_mm_cmpeq_epi8(_mm_min_epu8(above, range), above), _mm_cmpeq_epi8(bytes, space));
+        all_gaps |= (uint64_t)_mm_movemask_epi8(gap) << i;
+        all_ends |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(_mm_cmpeq_epi8(bytes, lf), _mm_cmpeq_epi8(bytes, cr))) << i;
+    }
+#elif defined(WK_NEON)
+    const uint8x16_t lowest = vdupq_n_u8(packed ? 0xFE : '\t'), range = vdupq_n_u8(packed ? 1 : '\r' - '\t');
+    const uint8x16_t space = vdupq_n_u8(packed ? 0xFF : ' ');
+    const uint8x16_t lf = vdupq_n_u8(packed ? 0xFE : '\n'), cr = vdupq_n_u8(packed ? 0xFE : '\r');
+    const uint8x16_t places = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201ull));
+    uint8x16_t gap[4], end[4];
+    for (int i = 0; i < 4; i++) {
+        const uint8x16_t bytes = vld1q_u8(text + 16 * i);
+        gap[i] = vandq_u8(vorrq_u8(vcleq_u8(vsubq_u8(bytes, lowest), range), vceqq_u8(bytes, space)), places);
+        end[i] = vandq_u8(vorrq_u8(vceqq_u8(bytes, lf), vceqq_u8(bytes, cr)), places);
+    }
+    const uint64x2_t both = vreinterpretq_u64_u8(vpaddq_u8(
+        vpaddq_u8(vpaddq_u8(gap[0], gap[1]), vpaddq_u8(gap[2], gap[3])),
+        vpaddq_u8(vpaddq_u8(end[0], end[1]), vpaddq_u8(end[2], end[3]))
+    ));
+    all_gaps = vgetq_lane_u64(both, 0), all_ends = vgetq_lane_u64(both, 1);
+#else
     for (int i = 0; i < 64; i += 8) {
         uint64_t bytes = wk_load(text + i), gap, end;
         if (packed) {
@@ -98,6 +128,7 @@ static inline void wk_classify(const uint8_t *text, int packed, uint64_t *gaps, 
         all_gaps |= (gap * 0x0002040810204081ull) >> 56 << i;
         all_ends |= (end * 0x0002040810204081ull) >> 56 << i;
     }
+#endif
     *gaps = all_gaps;
     *line_ends = all_ends;
 }

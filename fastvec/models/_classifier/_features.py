@@ -1,13 +1,14 @@
 """From the tokens of a labelled corpus to the rows of a model: its words, its labels and the buckets that it uses."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.classify import Examples, describe_tokens, token_ngrams
-from fastvec.corpus import GIVEN_LABEL, EncodedCorpus, ScratchFile
+from fastvec._parallel import Turn, run_pieces, run_stream
+from fastvec.corpus import GIVEN_LABEL, EncodedCorpus, RecentCounts, ScratchFile
 from fastvec.errors import CorpusError, FastvecWarning
 from fastvec.formats import fasttext_model
 from fastvec.models._base import check_fits
@@ -16,8 +17,9 @@ from fastvec.models._classifier._options import ClassifierOptions
 
 _WORD, _LABEL, _END = range(3)  # The kinds of `describe_tokens`.
 _NO_ROW, _IGNORED, _ENDS_LINE, _FIRST_LABEL = -1, -2, -3, -4  # The roles of learn.pyx.
-_IDS_AT_ONCE = 1 << 21
-_TOKENS_AT_ONCE = 1 << 14
+_IDS_AT_ONCE = 1 << 17
+_TOKENS_AT_ONCE = 1 << 13
+_MOST_USES = 1 << 30
 
 
 class Features:
@@ -51,14 +53,15 @@ class Features:
         self.label_counts = self._counts[label_tokens]
 
         self.buckets = options.buckets if options.subwords or options.word_ngrams > 1 else 0
-        check_fits(4 * self.buckets, self.buckets, options.dim)
-        table = np.zeros(self.buckets, np.uint32)
+        check_fits(12 * self.buckets, self.buckets, options.dim)
+        table, uses = np.zeros(self.buckets, np.uint32), np.zeros(self.buckets, np.int64)
         part_starts, parts = self._character_ngrams((kinds == _WORD) & (self._counts > 0))
         ids = np.asarray(corpus.ids)
         self.examples = Examples(ids, self.roles, hashes, part_starts, parts, table, options.word_ngrams)
-        self.examples.count_parts(self._counts)
-        self.starts = self._survey(index)
-        self.bucket_rows = _give_rows(table, parts) if self.buckets else None
+        if len(parts):
+            self._share(len(kinds), _TOKENS_AT_ONCE, lambda *span: self.examples.count_parts(self._counts, uses, *span))
+        self.starts = self._survey(index, uses)
+        self.bucket_rows = self._give_rows(uses, table, parts) if self.buckets else None
         self.row_count = len(self.word_tokens) + (0 if self.bucket_rows is None else len(self.bucket_rows))
 
     def dictionary(self) -> "fasttext_model.FastTextDictionary":
@@ -96,22 +99,53 @@ class Features:
             raise CorpusError(f"no word occurs min_count={options.min_count} times; lower min_count or add text")
         return np.append(len(is_word) - 1, np.flatnonzero(chosen)).astype(np.int64)
 
-    def _character_ngrams(self, wanted: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
-        sizes, parts = np.zeros(len(wanted) + 1, np.int64), [np.empty(0, np.uint32)]
-        if lengths := self._options.subwords:
-            for first in range(0, len(wanted), _TOKENS_AT_ONCE):
-                last = first + _TOKENS_AT_ONCE
-                spans = self._text, self._starts[first : last + 1], wanted[first:last].view(np.uint8)
-                buckets, sizes[first + 1 : last + 1] = token_ngrams(*spans, *lengths, self.buckets)
-                parts.append(buckets.copy())
-        return np.cumsum(sizes), np.concatenate(parts)
+    def _share(self, total: int, size: int, work: Callable[[int, int], object]) -> None:
+        """Threads call `work(start, stop)` for each piece of that size."""
+        pieces = range(-(-total // size))
+        run_pieces(lambda i, _: work(i * size, min((i + 1) * size, total)), pieces, self._options.thread_count)
 
-    def _survey(self, index: ScratchFile) -> NDArray[np.int64]:
+    def _character_ngrams(self, wanted: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+        sizes, found = np.zeros(len(wanted) + 1, np.int64), {}
+        if not (lengths := self._options.subwords):
+            return sizes, np.empty(0, np.uint32)
+
+        def find(first: int, last: int) -> None:
+            spans = self._text, self._starts[first : last + 1], wanted[first:last].view(np.uint8)
+            buckets, sizes[first + 1 : last + 1] = token_ngrams(*spans, *lengths, self.buckets)
+            found[first] = buckets.copy()
+
+        self._share(len(wanted), _TOKENS_AT_ONCE, find)
+        starts = np.cumsum(sizes)
+        parts = np.empty(starts[-1], np.uint32)
+        self._share(len(wanted), _TOKENS_AT_ONCE, lambda a, b: np.copyto(parts[starts[a] : starts[b]], found.pop(a)))
+        return starts, parts
+
+    def _give_rows(
+        self, uses: NDArray[np.int64], table: NDArray[np.uint32], parts: NDArray[np.uint32]
+    ) -> NDArray[np.int32]:
+        """Write each used bucket's row in `table`, and in its place in `parts`. Returns the pairs of bucket and row."""
+        used = np.flatnonzero(uses != 0)
+        rarity = np.empty(len(used), np.uint8)  # Bytes sort in linear time.
+
+        def rate(start: int, stop: int) -> None:
+            rarity[start:stop] = 255 - 8 * np.log2(uses[used[start:stop]].clip(max=_MOST_USES), dtype=np.float32)
+
+        self._share(len(used), _IDS_AT_ONCE, rate)
+        order = np.argsort(rarity, kind="stable")
+        self._share(len(used), _IDS_AT_ONCE, lambda a, b: table.put(used[order[a:b]], np.arange(a, b, dtype=np.uint32)))
+        self._share(len(parts), _IDS_AT_ONCE, lambda a, b: np.copyto(parts[a:b], table.take(parts[a:b])))
+        return np.column_stack([used.astype(np.int32), table[used].view(np.int32)])
+
+    def _survey(self, index: ScratchFile, uses: NDArray[np.int64]) -> NDArray[np.int64]:
         """Where each labelled line starts."""
-        place, size = 0, len(self._corpus.ids)
-        while place < size:
-            starts, place = self.examples.survey(place, min(place + _IDS_AT_ONCE, size))
-            index.append(starts)
+        size, recent = len(self._corpus.ids), RecentCounts()
+
+        def survey(place: int, worker: int, turn: Turn) -> None:
+            found = self.examples.survey(place, min(place + _IDS_AT_ONCE, size), recent[worker], uses)
+            index.write(turn(found.nbytes.__add__), found)
+
+        run_stream(survey, range(0, size, _IDS_AT_ONCE), self._options.thread_count, 0)
+        recent.settle(uses)
         starts = index.map(np.int64)
         if skipped := self.examples.unlabelled:
             message = f"{skipped:,} of {skipped + len(starts):,} lines have no label, and are left out of training"
@@ -122,14 +156,3 @@ class Features:
 def label_spelling(label: Label) -> str:
     """A label as one token, for lines of text and for fastText's dictionary."""
     return str(label).translate(dict.fromkeys(b" \t\n\v\f\r\0", "_"))
-
-
-def _give_rows(table: NDArray[np.uint32], parts: NDArray[np.uint32]) -> NDArray[np.int32]:
-    """Replace each bucket's uses by its row, and the buckets in `parts` too. Returns the pairs of bucket and row."""
-    used = np.flatnonzero(table != 0)
-    rarity = (255 - 8 * np.log2(table[used], dtype=np.float32)).astype(np.uint8)  # Bytes sort in linear time.
-    table[used[np.argsort(rarity, kind="stable")]] = np.arange(len(used), dtype=np.uint32)
-    for start in range(0, len(parts), _IDS_AT_ONCE >> 4):
-        block = parts[start : start + (_IDS_AT_ONCE >> 4)]
-        block[:] = table.take(block)
-    return np.column_stack([used.astype(np.int32), table[used].view(np.int32)])
