@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -73,11 +73,14 @@ class TextFile:
                 )
                 yield b"\n"
 
+    def is_plain_utf8(self, options: CorpusOptions) -> bool:
+        return check_encoding(options.encoding) == "utf-8" and not any(split_packing(self.path)[1:])
+
     def ranges(self, options: CorpusOptions, start: int = 0, stop: int = sys.maxsize) -> Iterator[bytes | Deferred]:
         """As `text`, but most of a plain UTF-8 file is only cut at whitespace, and left for the threads to read."""
-        if (self.size or 0) > 2 * BLOCK_BYTES and check_encoding(options.encoding) == "utf-8":
-            with reading(self.path), closing(open_files(self.path)) as files:
-                if (file := next(files)).size is not None:
+        if (self.size or 0) > 2 * BLOCK_BYTES and self.is_plain_utf8(options):
+            with reading(self.path), open_file(self.path) as file:
+                if file.size is not None:
                     status, end = os.fstat(file.stream.fileno()), min(stop, file.size) - _SOUGHT_BYTES
                     share = min((end - start) // 4, options.memory_bytes // 16) // max(4, options.thread_count)
                     size, buffer = max(BLOCK_BYTES, min(_RANGE_BYTES, share)), _Buffer()
@@ -95,7 +98,7 @@ class TextFile:
                 raise shrunk(self.path)
         if not is_clean_utf8(data):  # The decoder names the fault, or mends it.
             return Block(b"".join([*self.text(options, start, stop)][:-1]), packed=False)
-        return Block(data[3:] if not start and data[:3] == codecs.BOM_UTF8 else data, packed=False)
+        return Block(data[3:] if not start and bytes(data[:3]) == codecs.BOM_UTF8 else data, packed=False)
 
     def share_start(self, position: int, cut_lines: bool) -> int:
         """The first start of a line at or after `position`, or the end of the file.
@@ -128,7 +131,6 @@ def read_files(files: list[TextFile], options: CorpusOptions, team: Team) -> Ite
     """This rank's lines. Laid end to end, the files are cut into one range of bytes for each rank."""
     total = sum(file.size or 0 for file in files)
     low, high = total * team.rank // team.size, total * (team.rank + 1) // team.size
-    is_utf8 = check_encoding(options.encoding) == "utf-8"
     end = 0
     for file in files:
         size = file.size or 0
@@ -137,7 +139,7 @@ def read_files(files: list[TextFile], options: CorpusOptions, team: Team) -> Ite
             yield from file.ranges(options)
         elif file.size is None:
             yield from _take_turns(_from_first_rank(file.text(options), team), team)
-        elif is_utf8 and not any(split_packing(file.path)[1:]):
+        elif file.is_plain_utf8(options):
             if max(begin, low) < min(end, high):
                 start = file.share_start(max(begin, low) - begin, options.ranks_cut_lines)
                 stop = file.share_start(min(end, high) - begin, options.ranks_cut_lines)

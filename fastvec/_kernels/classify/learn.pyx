@@ -255,7 +255,8 @@ cdef class Examples:
             sh_count(buckets, waiting, &recent[0], &uses[0])
         self.unlabelled += unlabelled
         self.words, self.features = self.words + all_words, self.features + all_features
-        self.most_features, self.most_labels = max(self.most_features, most_features), max(self.most_labels, most_labels)
+        self.most_features = max(self.most_features, most_features)
+        self.most_labels = max(self.most_labels, most_labels)
         return starts.base[:found]
 
     def prepare(self, starts, str loss, int label_count, links, noise, int negative, frozen):
