@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from fastvec._kernels.training import Tally
-from fastvec._parallel import Team, map_in_order, run_pieces
+from fastvec._parallel import Team, run_pieces, run_stream
 from fastvec.corpus._cooccurrence._budget import Budget
 from fastvec.corpus._cooccurrence._grid import Grid
 from fastvec.corpus._cooccurrence._sparse import ENTRY, Entries, Rows, SparseRows, split
@@ -78,7 +78,7 @@ def sum_over_ranks(own: SparseRows, budget: Budget, team: Team) -> SparseRows:
             if len(wanted[team.rank]):
                 yield wanted[team.rank], arrived
 
-    def add(exchanged: tuple[Rows, list[Any]]) -> None:
+    def add(exchanged: tuple[Rows, list[Any]], *_: object) -> None:
         rows, (lengths, parts) = exchanged[0], zip(*exchanged[1], strict=True)
         if not hasattr(local, "tally"):
             local.tally = Tally(own.size)
@@ -88,7 +88,6 @@ def sum_over_ranks(own: SparseRows, budget: Budget, team: Team) -> SparseRows:
 
     with own, ExitStack() as on_failure:
         merged = on_failure.enter_context(SparseRows(own.size, own.unit, own.folder, budget.threads))
-        with closing(map_in_order(add, exchanges(), budget.threads)) as added:
-            list(added)
+        run_stream(add, exchanges(), budget.threads)
         on_failure.pop_all()
     return merged
