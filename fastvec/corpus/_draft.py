@@ -70,7 +70,7 @@ def write_draft(
         if worker not in rooms or len(rooms[worker]) < len(data):
             rooms[worker] = np.empty(len(data) * 9 // 8, np.uint32)
         ids = rooms[worker][: table.scan(data, packed, rooms[worker], recent[worker])]
-        unreported.append(int(np.count_nonzero(ids)))
+        unreported.append(int(np.count_nonzero(ids != 0)))  # Counting the ids themselves would hold the GIL.
         draft.ids.write(4 * turn(len(ids).__add__), ids)
 
     def report_progress() -> None:

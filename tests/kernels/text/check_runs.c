@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runs.h"
+#include "wordkeys.h"
 
 enum { MAX_SIZE = 300, MAX_DIM = 200, ROWS = 7, CONTROLS = 1 << '\n' | 1 << '\t' };
 
@@ -36,7 +37,21 @@ static int sums(const runs_kernels *kernels, int dim, double scale) {
     return 1;
 }
 
+static int classifies(int first, int packed) {
+    uint8_t text[64];
+    uint64_t gaps, ends;
+    for (int i = 0; i < 64; i++) text[i] = (uint8_t)(first + i);
+    wk_classify(text, packed, &gaps, &ends);
+    for (int i = 0; i < 64; i++) {
+        const int c = text[i], is_gap = packed ? c >= 0xFE : c == ' ' || (c >= '\t' && c <= '\r');
+        if ((gaps >> i & 1) != is_gap || (ends >> i & 1) != (packed ? c == 0xFE : c == '\n' || c == '\r')) return 0;
+    }
+    return 1;
+}
+
 int main(void) {
+    for (int first = 0; first < 256; first++)
+        if (!classifies(first, 0) || !classifies(first, 1)) return printf("bytes from %d are misread\n", first), 1;
     for (int isa = 0; isa < FV_ISA_COUNT; isa++)
         for (int n = 1; fv_cpu_has(isa) && n <= MAX_DIM; n++)
             if (!finds(runs_for(isa), n + 100) || !finds(runs_for(isa), n) || !sums(runs_for(isa), n, 1) ||
