@@ -5,6 +5,7 @@ Every method is collective: all ranks must call it, in the same order, from the 
 
 import os
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from fastvec.errors import FastvecError, MissingExtraError
 T = TypeVar("T")
 
 _MESSAGE_ITEMS = 1 << 26  # MPI counts are 32-bit.
+_NAP_S = 1e-4
 
 
 class Team:
@@ -77,18 +79,26 @@ class MpiTeam(Team):
         return list(self._world.alltoall(values))
 
     def sum(self, array: NDArray[Any]) -> None:
+        self._meet()
         flat = array.reshape(-1)
         for start in range(0, flat.size, _MESSAGE_ITEMS):
             self._world.Allreduce(self._mpi.IN_PLACE, flat[start : start + _MESSAGE_ITEMS])
         self.sent_bytes += array.nbytes
 
     def shift(self, outgoing: NDArray[Any], incoming: NDArray[Any]) -> None:
+        self._meet()
         previous, following = (self.rank - 1) % self.size, (self.rank + 1) % self.size
         sent, received = outgoing.reshape(-1), incoming.reshape(-1)
         for start in range(0, sent.size, _MESSAGE_ITEMS):
             piece = slice(start, start + _MESSAGE_ITEMS)
             self._world.Sendrecv(sent[piece], previous, recvbuf=received[piece], source=following)
         self.sent_bytes += outgoing.nbytes
+
+    def _meet(self) -> None:
+        """Sleep until all ranks are here. MPI would spin, on a core that this rank's other threads train on."""
+        arrival = self._mpi.COMM_WORLD.Ibarrier()
+        while not arrival.Test():
+            time.sleep(_NAP_S)
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:

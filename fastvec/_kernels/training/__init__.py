@@ -2,8 +2,9 @@
 
 from fastvec._kernels.training.glove import Schedule
 from fastvec._kernels.training.glove_rows import cycle_path, randomize_rows, swap_along
-from fastvec._kernels.training.merge import apply_changes, collect_changes, merge_rows
+from fastvec._kernels.training.merge import MOST_COPIES, HotRows, apply_changes, collect_changes, merge_rows
 from fastvec._kernels.training.pairs import RowStore, Tally, Windows, append_bytes, index_places
+from fastvec._kernels.training.shards import Steps, most_rows
 from fastvec._kernels.training.tables import alias_table, huffman_links
 from fastvec._kernels.training.tiles import cut_runs, deal
 from fastvec._kernels.training.word2vec_plan import (

@@ -1,49 +1,58 @@
 #include "merge.h"
 
-static void collect(float *change, const float *base, float *const *copies, int count, size_t offset, int dim) {
+FV_INLINE float damping(float squares, float square_of_sum) {
+    const float allowed = MERGE_LIMIT * squares;
+    return allowed < square_of_sum ? allowed / square_of_sum : 1;
+}
+
+FV_INLINE vf summed_change(vf before, float *const *copies, int count, size_t at, vf *squares) {
+    vf sum = vf_zero();
+    for (int c = 0; c < count; c++) {
+        const vf d = vf_sub(vf_load(copies[c] + at), before);
+        sum = vf_add(sum, d);
+        *squares = vf_fma(d, d, *squares);
+    }
+    return sum;
+}
+
+static void merge(float *base, float *const *copies, int count, size_t offset, int width, int share) {
+    vf squares = vf_zero(), square_of_sum = vf_zero();
+    for (size_t at = offset; at < offset + width; at += VF_LANES) {
+        const vf sum = summed_change(vf_load(base + at), copies, count, at, &squares);
+        square_of_sum = vf_fma(sum, sum, square_of_sum);
+    }
+    const float total = vf_sum(squares);
+    if (total == 0) return; /* No copy touched this row. */
+    const vf scale = vf_set(damping(total, vf_sum(square_of_sum)));
+    for (size_t at = offset; at < offset + width; at += VF_LANES) {
+        const vf before = vf_load(base + at);
+        const vf merged = vf_fma(scale, summed_change(before, copies, count, at, &squares), before);
+        vf_store(base + at, merged);
+        for (int c = 0; share && c < count; c++) vf_store(copies[c] + at, merged);
+    }
+}
+
+FV_INLINE float square(const float *row, int dim) {
     vf squares = vf_zero();
     int k = 0;
-    for (; k + VF_LANES <= dim; k += VF_LANES) {
-        const vf before = vf_load(base + offset + k);
-        vf sum = vf_zero();
-        for (int c = 0; c < count; c++) {
-            const vf d = vf_sub(vf_load(copies[c] + offset + k), before);
-            sum = vf_add(sum, d);
-            squares = vf_fma(d, d, squares);
-        }
-        vf_store(change + k, sum);
-    }
+    for (; k + VF_LANES <= dim; k += VF_LANES) squares = vf_fma(vf_load(row + k), vf_load(row + k), squares);
     float total = vf_sum(squares);
-    for (; k < dim; k++) {
-        float sum = 0;
-        for (int c = 0; c < count; c++) {
-            const float d = copies[c][offset + k] - base[offset + k];
-            sum += d;
-            total += d * d;
-        }
-        change[k] = sum;
-    }
-    change[dim] = total;
+    for (; k < dim; k++) total += row[k] * row[k];
+    return total;
 }
 
-static void apply(const float *change, float *base, float *const *copies, int count, size_t offset, int dim) {
-    if (change[dim] == 0) return; /* No copy touched this row. */
-    const int whole = dim - dim % VF_LANES;
-    vf squares = vf_zero();
-    for (int k = 0; k < whole; k += VF_LANES) squares = vf_fma(vf_load(change + k), vf_load(change + k), squares);
-    float total = vf_sum(squares);
-    for (int k = whole; k < dim; k++) total += change[k] * change[k];
-    const float allowed = MERGE_LIMIT * change[dim], scale = allowed < total ? allowed / total : 1;
+static void collect(float *change, const float *base, const float *copy, int dim) {
+    for (int k = 0; k < dim; k++) change[k] = copy[k] - base[k];
+    change[dim] = square(change, dim);
+}
 
-    for (int k = 0; k < whole; k += VF_LANES) {
-        const vf merged = vf_fma(vf_set(scale), vf_load(change + k), vf_load(base + offset + k));
-        vf_store(base + offset + k, merged);
-        for (int c = 0; c < count; c++) vf_store(copies[c] + offset + k, merged);
-    }
-    for (int k = whole; k < dim; k++) {
-        const float merged = base[offset + k] += scale * change[k];
-        for (int c = 0; c < count; c++) copies[c][offset + k] = merged;
+static void settle(const float *total, float *own, float *base, int dim) {
+    const float scale = damping(total[dim], square(total, dim));
+    for (int k = 0; k < dim; k++) {
+        const float step = scale * total[k];
+        base[k] += step;
+        own[k] = step - own[k];
     }
 }
 
-const merge_kernels FV_TABLE(merge) = {collect, apply};
+const merge_kernels FV_TABLE(merge) = {merge, collect, settle};

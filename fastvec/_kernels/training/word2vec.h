@@ -3,6 +3,7 @@
  * A window is one small matrix product. With input rows x_i, output rows o_j, scores s_ij = x_i . o_j and
  * labels y_j, the logistic loss is log(1 + exp(s_ij)) - y_j s_ij, and with g_ij = rate * (y_j - sigmoid(s_ij)):
  *     x_i += sum_j g_ij o_j        o_j += sum_i g_ij x_i
+ * The inputs take these steps two at a time, with the g of the scores from before the first step.
  * For the softmax, sigmoid(s_ij) becomes exp(s_ij) / sum_j exp(s_ij), over all output rows.
  *
  * Threads call these on shared rows without locks (Hogwild; Recht et al. 2011). A race loses one small update
@@ -17,11 +18,36 @@
 /* Inputs that are updated at once. More would overshoot, since each corrects the same error of an output row. */
 #define GROUP_INPUTS 12
 
+/* GCC would rather keep an offset for each vector of a row than one pointer to it, and then runs out of registers. */
+#ifdef __GNUC__
+#define FV_KEEP_POINTER(pointer) __asm__("" : "+r"(pointer))
+#else
+#define FV_KEEP_POINTER(pointer) (void)0
+#endif
+
 typedef struct {
     float *rows[GROUP_OUTPUTS];
     int count;
     unsigned labels; /* Bit j is y_j. */
 } output_group;
+
+/* CBOW has one input a window, too few for a matrix product. So several windows are taken at once and share their
+ * noise words. They must lie far apart in the text: sharing among neighbours ruins analogies. */
+#define SHARERS 4
+
+typedef struct {
+    float *centres[SHARERS], *noise[GROUP_OUTPUTS - 1];
+    float *entering[SHARERS]; /* Input rows that are only fetched into cache. */
+    int count;                /* 1 + the noise words. */
+    uint32_t scored;          /* Bit 8 i is set if window i is scored against its centre, and bit 8 i + 1 + j for noise j. */
+} shared_group;
+
+/* Rows that will soon be needed. They are fetched into cache during the arithmetic, since a burst would stall it. */
+typedef struct {
+    const output_group *group;
+    float *const *inputs; /* Taken GROUP_OUTPUTS at a time, so the array must reach that far beyond `count`. */
+    int count;
+} upcoming_rows;
 
 /* The loss is total + sum(linear) + log(product(factors)), which needs one logarithm per many windows. */
 typedef struct {
@@ -43,9 +69,12 @@ static inline double settle_loss(loss_sum *loss) {
 }
 
 typedef struct {
-    /* One logistic step of m inputs against a group. Meanwhile the rows of `upcoming` are fetched into cache. */
-    void (*logistic)(float *const *inputs, int m, const output_group *group, const output_group *upcoming, int dim,
+    /* One logistic step of m inputs against a group. */
+    void (*logistic)(float *const *inputs, int m, const output_group *group, upcoming_rows *upcoming, int dim,
                      float rate, loss_sum *loss);
+    /* The same for SHARERS inputs that lie `stride` apart. Meanwhile the rows of `upcoming` are fetched. */
+    void (*logistic_shared)(float *inputs, int stride, const shared_group *group, const shared_group *upcoming, int dim,
+                            float rate, loss_sum *loss);
     /* One softmax step of m inputs against `count` rows; `scores` holds GROUP_INPUTS * (count + 16 + stride). */
     void (*softmax)(float *const *inputs, int m, float *outputs, int count, int stride, int target, int dim,
                     float rate, float *scores, loss_sum *loss);

@@ -3,10 +3,10 @@
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastvec._kernels.isa cimport selected
+from fastvec._kernels.training.drafts cimport draft_row, fill_draft
 
 from fastvec._kernels.training import word2vec_plan
 
@@ -14,24 +14,8 @@ cdef extern from "splitmix.h" nogil:
     uint64_t splitmix(uint64_t)
 
 cdef extern from "word2vec.h" nogil:
-    enum:
-        GROUP_OUTPUTS
-        GROUP_INPUTS
-    ctypedef struct output_group:
-        float* rows[GROUP_OUTPUTS]
-        int count
-        unsigned labels
-    ctypedef struct loss_sum:
-        pass
-    ctypedef struct word2vec_kernels:
-        void (*logistic)(float**, int, output_group*, output_group*, int, float, loss_sum*) noexcept nogil
-        void (*softmax)(float**, int, float*, int, int, int, int, float, float*, loss_sum*) noexcept nogil
-        void (*average)(float*, float*, float**, int, int) noexcept nogil
-        void (*blend)(float*, float*, float**, float*, int, int) noexcept nogil
-        void (*spread)(float*, float*, float, float**, int, int) noexcept nogil
     const word2vec_kernels* word2vec_for(int isa)
-    double settle_loss(loss_sum*)
-    void fv_prefetch_far(const void*)
+    void fv_prefetch(const void*)
 
 cdef extern from *:
     const uint32_t LINE_END "0xFFFFFFFFu"
@@ -39,22 +23,14 @@ cdef extern from *:
     const uint64_t LCG_MULTIPLIER "6364136223846793005ull"
 
 cdef enum:
-    BATCH = 128  # Centres whose output rows are chosen at once, so that they can be prefetched.
-    GROUPS_AHEAD = 3  # How early rows are prefetched.
-    WORDS_AHEAD = 3
-    # Noise words wait in a pool, and each serves four windows, hundreds apart, while its row is in cache. That
-    # saves a fifth of CBOW's time at equal quality. Sharing among neighbouring windows would ruin analogies.
-    POOL = 1021
-    NOISE_USES = 4
-
-ctypedef struct Rows:
-    float* cold
-    float* hot
-    size_t hot_count
-    size_t stride
+    STRETCH = 8192  # Ids that are subsampled at once.
+    GROUPS_AHEAD = 2  # How early rows are prefetched.
+    WORDS_AHEAD = 2
 
 
 cdef inline float* row_at(const Rows* rows, size_t index) noexcept nogil:
+    if rows.draft:
+        return draft_row(rows.draft, rows.first + index)
     return (rows.hot if index < rows.hot_count else rows.cold) + index * rows.stride
 
 
@@ -62,44 +38,22 @@ cdef inline uint32_t below(uint64_t bits, uint64_t bound) noexcept nogil:
     return <uint32_t>((bits >> 32) * bound >> 32)
 
 
-cdef Rows rows_of(float[:, ::1] cold, float[:, ::1] hot):
-    return Rows(&cold[0, 0], &hot[0, 0], hot.shape[0], cold.shape[1])
+cdef inline float* open_context(float** rows, const Window* window) noexcept nogil:
+    """With the first row in the centre's place, the context is contiguous. Returns the row to put back."""
+    cdef float* own_row = rows[window.centre]
+    rows[window.centre] = rows[window.low]
+    return own_row
+
+
+cdef Rows rows_of(float[:, ::1] cold, float[:, ::1] hot, size_t first):
+    return Rows(&cold[0, 0], &hot[0, 0], hot.shape[0], cold.shape[1], NULL, first)
 
 
 @cython.final
-@cython.internal
 cdef class Walk:
-    """One thread's way through one piece."""
+    """One thread's way through the corpus."""
 
-    cdef:
-        const word2vec_kernels* kernels
-        const uint32_t[::1] ids, keep, paths, parts
-        const uint32_t[:, ::1] noise
-        const int64_t[::1] path_starts, part_starts
-        const float[::1] shares
-        Rows inputs, outputs
-        int dim, left, right, negative, output_count
-        uint32_t first_word_output
-        bint shrink, cbow, hierarchical, sampled, softmax, staged, weighted, summed
-        uint64_t key, random
-        float* pool[POOL]
-        int unused, laps
-        Py_ssize_t noise_row
-        list buffers
-        uint32_t* kept  # The ids that survive subsampling; [first, last) are the centres, the rest context only.
-        Py_ssize_t first, last, length
-        float** rows  # The input row of each kept id.
-        float** part_rows
-        float* mean  # CBOW's hidden vector, then its value before the step.
-        float* slots  # Stand-ins for rows that are composed or take a share, in pairs like `mean`.
-        float* scores
-        float* context_weights
-        output_group* groups
-        int group_ends[BATCH]
-        loss_sum loss
-        int64_t words, kept_words, predictions
-
-    def __cinit__(self, plan, weights, Py_ssize_t size):
+    def __cinit__(self, plan, weights):
         self.kernels = word2vec_for(selected())
         self.ids, self.keep, self.noise = plan.ids, plan.keep, plan.noise
         self.path_starts, self.paths, self.shares = plan.path_starts, plan.paths, plan.shares
@@ -112,24 +66,27 @@ cdef class Walk:
         self.weighted = plan.cbow and plan.context != word2vec_plan.MEAN_OF_WORDS
         self.summed = plan.context == word2vec_plan.SUM_OF_ROWS
         self.staged = len(plan.parts) or len(plan.shares)
-        self.inputs = rows_of(weights.inputs, weights.hot_inputs)
-        self.outputs = rows_of(weights.outputs, weights.hot_outputs)
-        self.output_count = len(weights.outputs)
+        self.inputs = rows_of(weights.inputs, weights.hot_inputs, 0)
+        self.outputs = rows_of(weights.outputs, weights.hot_outputs, len(weights.inputs))
+        self.output_count, self.merging = len(weights.outputs), weights.merging
+        self.sharing = plan.cbow and plan.loss == word2vec_plan.NEGATIVE and not (self.staged or self.weighted)
 
         span, pair_bytes = self.left + self.right + 1, 2 * self.inputs.stride * sizeof(float)
-        self.buffers = []
-        self.kept = <uint32_t*>self.allocate((size + span + 2) * sizeof(uint32_t))
-        self.rows = <float**>self.allocate((size + span + 2) * sizeof(float*))
-        self.part_rows = <float**>self.allocate(plan.most_parts * sizeof(float*))
-        self.mean = <float*>self.allocate(pair_bytes)
+        self.buffers = [weights]
+        self.kept = <uint32_t*>self.allocate((STRETCH + span + 2) * sizeof(uint32_t))
+        self.rows = <float**>self.allocate((STRETCH + span + 2) * sizeof(float*))
+        self.ring, self.most_parts = 1 << (span + WORDS_AHEAD).bit_length(), plan.most_parts
+        self.part_rows = <float**>self.allocate((self.ring * plan.most_parts + GROUP_OUTPUTS) * sizeof(float*))
+        self.part_counts = <int*>self.allocate(self.ring * sizeof(int))
+        self.mean = <float*>memset(self.allocate((SHARERS + 1) * pair_bytes), 0, (SHARERS + 1) * pair_bytes)
         self.slots = <float*>self.allocate(span * pair_bytes * self.staged)
         self.context_weights = <float*>self.allocate(span * sizeof(float))
         score_count = GROUP_INPUTS * (self.output_count + 16 + self.inputs.stride) * self.softmax
         self.scores = <float*>self.allocate(score_count * sizeof(float))
         group_count = BATCH * (plan.most_outputs // GROUP_OUTPUTS + 2) + GROUPS_AHEAD
         self.groups = <output_group*>self.allocate(group_count * sizeof(output_group))
+        self.shared_groups = <shared_group*>self.groups  # They are twice as large, and a quarter as many.
         memset(self.groups, 0, group_count * sizeof(output_group))
-        settle_loss(&self.loss)
 
     cdef void* allocate(self, size_t size) except NULL:
         cdef uint8_t[::1] buffer = np.empty(size + 64, np.uint8)
@@ -143,6 +100,7 @@ cdef class Walk:
 
     cdef void subsample(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t position = start, count = 0, lines = 0
+        cdef uint32_t word
         while position > 0 and count < self.left and self.ids[position - 1] != LINE_END:
             position -= 1
             count += self.survives(position)
@@ -151,15 +109,17 @@ cdef class Walk:
             self.kept[count] = self.ids[position]
             count += self.survives(position)
             lines += self.ids[position] == LINE_END
-        self.last, self.words, position = count, stop - start - lines, stop
-        self.kept_words = self.last - self.first - lines
+        self.last, position = count, stop
+        self.words += stop - start - lines
+        self.kept_words += self.last - self.first - lines
         while position < self.ids.shape[0] and count < self.last + self.right and self.ids[position] != LINE_END:
             self.kept[count] = self.ids[position]
             count += self.survives(position)
             position += 1
         self.kept[count], self.length = LINE_END, count
         for position in range(count + 1):
-            self.rows[position] = row_at(&self.inputs, self.kept[position] if self.kept[position] != LINE_END else 0)
+            word = self.kept[position]
+            self.rows[position] = self.mean if self.staged or word == LINE_END else row_at(&self.inputs, word)
 
     cdef inline float* draw_noise(self) noexcept nogil:
         # The alias table is shuffled, so it can be read in order; random look-ups would miss the cache.
@@ -171,7 +131,7 @@ cdef class Walk:
     cdef void refresh_pool(self) noexcept nogil:
         cdef int entry = self.laps % NOISE_USES
         self.noise_row = below(splitmix(self.random), self.noise.shape[0])
-        while entry < POOL:
+        while entry < self.pool_size:
             self.pool[entry] = self.draw_noise()
             entry += NOISE_USES if self.laps else 1
         self.laps += 1
@@ -183,7 +143,7 @@ cdef class Walk:
         for _ in range(self.negative):
             if unused == 0:
                 self.refresh_pool()
-                unused = POOL
+                unused = self.pool_size
             if count == GROUP_OUTPUTS:
                 group.count, count = count, 0
                 group += 1
@@ -206,138 +166,246 @@ cdef class Walk:
             group += 1
         return group
 
-    cdef void choose_outputs(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef output_group* group = self.groups
-        cdef Py_ssize_t centre
+    cdef int choose_windows(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Returns how many of these centres have a context."""
+        cdef Py_ssize_t centre, line_start = self.line_start, line_end = self.line_end
+        cdef uint64_t bits = <uint64_t>-1, random = self.random
+        cdef int low, high, count = 0
         for centre in range(start, stop):
-            if self.kept[centre] != LINE_END:
-                if self.hierarchical:
-                    group = self.add_path(group, self.kept[centre])
-                if self.sampled:
-                    group = self.add_negatives(group, self.kept[centre])
-            self.group_ends[centre - start] = group - self.groups
-
-    cdef int find_parts(self, uint32_t word) noexcept nogil:
-        if self.parts.shape[0] == 0:
-            self.part_rows[0] = row_at(&self.inputs, word)
-            return 1
-        cdef int64_t first = self.part_starts[word]
-        cdef int part, count = self.part_starts[word + 1] - first
-        for part in range(count):
-            self.part_rows[part] = row_at(&self.inputs, self.parts[first + part])
+            if self.kept[centre] == LINE_END:
+                line_start = centre + 1
+                continue
+            if line_end < centre:
+                line_end = centre
+                while self.kept[line_end] != LINE_END:
+                    line_end += 1
+            if self.shrink:
+                random += GOLDEN
+                bits = splitmix(random)
+            low = max(line_start, centre - below(bits, self.left) - (self.left > 0))
+            high = min(line_end - 1, centre + below(bits, self.right) + (self.right > 0))
+            self.windows[count] = Window(low, centre, high)
+            count += low < high
+        self.line_start, self.line_end, self.random = line_start, line_end, random
         return count
 
-    cdef void pass_on(self, float* slot, uint32_t word) noexcept nogil:
+    cdef void choose_outputs(self, int count) noexcept nogil:
+        cdef output_group* group = self.groups
+        cdef int w
+        for w in range(count):
+            if self.hierarchical:
+                group = self.add_path(group, self.kept[self.windows[w].centre])
+            if self.sampled:
+                group = self.add_negatives(group, self.kept[self.windows[w].centre])
+            self.group_starts[w + 1] = group - self.groups
+        if self.inputs.draft:
+            fill_draft(self.inputs.draft)
+
+    cdef void choose_shared_outputs(self, int count, int rounds) noexcept nogil:
+        """Round r takes the windows r, r + rounds, r + 2 * rounds and so on."""
+        cdef shared_group first
+        cdef shared_group* group = self.shared_groups
+        cdef float* spare = self.mean + 2 * SHARERS * self.inputs.stride
+        cdef uint32_t present, others
+        cdef int r, i, j, centre, left
+        self.noise_row = below(splitmix(self.random), self.noise.shape[0])
+        for r in range(rounds):
+            present, left = 0, self.negative
+            for i in range(SHARERS):
+                first.centres[i] = first.entering[i] = spare
+                if r + i * rounds < count:
+                    centre = self.windows[r + i * rounds].centre
+                    first.centres[i] = row_at(&self.outputs, self.first_word_output + self.kept[centre])
+                    first.entering[i] = self.rows[min(centre + self.right, self.length)]
+                    present |= 1u << 8 * i
+            while left:
+                group[0] = first
+                group.count, group.scored = 1 + min(left, GROUP_OUTPUTS - 1), present if left == self.negative else 0
+                for j in range(group.count - 1):
+                    group.noise[j], others = self.draw_noise(), 0
+                    for i in range(SHARERS):
+                        others |= <uint32_t>(group.noise[j] != first.centres[i]) << 8 * i
+                    group.scored |= (others & present) << (1 + j)
+                left -= group.count - 1
+                group += 1
+        if self.inputs.draft:
+            fill_draft(self.inputs.draft)
+
+    cdef void find_parts(self, Py_ssize_t position) noexcept nogil:
+        if position >= self.length or self.kept[position] == LINE_END:
+            return
+        cdef uint32_t word = self.kept[position], later = self.kept[min(position + 2, self.length)]
+        cdef float** rows = self.part_rows + (position & (self.ring - 1)) * self.most_parts
+        cdef const uint32_t* parts = &word
+        cdef int part, count = 1
+        if self.parts.shape[0]:
+            parts, count = &self.parts[self.part_starts[word]], self.part_starts[word + 1] - self.part_starts[word]
+            if later != LINE_END:
+                fv_prefetch(&self.parts[self.part_starts[later]])
+                fv_prefetch(&self.parts[self.part_starts[later + 1] - 1])
+            later = self.kept[min(position + 4, self.length)]
+            fv_prefetch(&self.part_starts[later if later != LINE_END else 0])
+        for part in range(count):
+            rows[part] = row_at(&self.inputs, parts[part])
+        self.upcoming.inputs, self.upcoming.count = rows, count
+        self.part_counts[position & (self.ring - 1)] = count
+        if self.inputs.draft:
+            fill_draft(self.inputs.draft)
+
+    cdef void pass_on(self, float* slot, Py_ssize_t position) noexcept nogil:
         """Add a slot's change to the word's rows, a run of equal shares at a time."""
         cdef float* origin = slot + self.inputs.stride
-        cdef int first = 0, last, count = self.find_parts(word)
+        cdef float** rows = self.part_rows + (position & (self.ring - 1)) * self.most_parts
+        cdef uint32_t word = self.kept[position]
+        cdef int first = 0, last, count = self.part_counts[position & (self.ring - 1)]
         if self.shares.shape[0] == 0:
-            self.kernels.spread(slot, origin, 1, self.part_rows, count, self.dim)
+            self.kernels.spread(slot, origin, 1, rows, count, self.dim)
             return
         cdef const float* shares = &self.shares[self.part_starts[word] if self.parts.shape[0] else word]
         for last in range(1, count + 1):
             if last == count or shares[last] != shares[first]:
                 if shares[first] != 0:
-                    self.kernels.spread(slot, origin, shares[first], self.part_rows + first, last - first, self.dim)
+                    self.kernels.spread(slot, origin, shares[first], rows + first, last - first, self.dim)
                 first = last
 
-    cdef void stage(self, Py_ssize_t leaving, Py_ssize_t entering) noexcept nogil:
+    cdef void stage(self, Py_ssize_t entering) noexcept nogil:
         """Pass on what one word learned in the window, and compose the next in the same slot.
 
         A word's rows are thus read and written once, not once for each window that it is in.
         """
         cdef size_t stride = self.inputs.stride
-        cdef float* slot = self.slots + entering % (self.left + self.right + 1) * 2 * stride
-        cdef uint32_t word = self.kept[leaving] if 0 <= leaving < self.length else LINE_END
-        if word != LINE_END:
-            self.pass_on(slot, word)
+        cdef Py_ssize_t span = self.left + self.right + 1, leaving = entering - span, at = entering & (self.ring - 1)
+        self.find_parts(entering + WORDS_AHEAD)
+        if entering < 0:
+            return
+        cdef float* slot = self.slots + entering % span * 2 * stride
+        if 0 <= leaving < self.length and self.kept[leaving] != LINE_END:
+            self.pass_on(slot, leaving)
         if entering < self.length and self.kept[entering] != LINE_END:
-            self.kernels.average(slot, slot + stride, self.part_rows, self.find_parts(self.kept[entering]), self.dim)
+            self.kernels.average(
+                slot, slot + stride, self.part_rows + at * self.most_parts, self.part_counts[at], self.dim
+            )
             self.rows[entering] = slot
 
-    cdef float weigh_context(self, Py_ssize_t low, Py_ssize_t centre, Py_ssize_t high) noexcept nogil:
+    cdef float weigh_context(self, const Window* window) noexcept nogil:
         """Weigh each word of a window by its number of rows. Returns the share of the step that each row takes."""
-        cdef Py_ssize_t i
+        cdef int i, low = window.low
         cdef uint32_t word
         cdef float total = 0
-        for i in range(high - low):
-            word = self.kept[low if low + 1 + i == centre else low + 1 + i]
+        for i in range(window.high - low):
+            word = self.kept[low if low + 1 + i == window.centre else low + 1 + i]
             self.context_weights[i] = self.part_starts[word + 1] - self.part_starts[word] if self.parts.shape[0] else 1
             total += self.context_weights[i]
         total = 1 / total
         if self.summed:
             return total
-        for i in range(high - low):
+        for i in range(window.high - low):
             self.context_weights[i] *= total
         return 1
 
-    cdef inline void predict(
-        self, uint32_t word, float** context, int count, int first_group, int last_group, float rate, float share
-    ) noexcept nogil:
+    cdef inline void predict(self, const Window* window, int first_group, int last_group) noexcept nogil:
+        cdef float* own_row = open_context(self.rows, window)
+        cdef float* origin = self.mean + self.inputs.stride
+        cdef float** context = self.rows + window.low + 1
         cdef float** inputs = &self.mean if self.cbow else context
-        cdef int group, m = 1 if self.cbow else count
+        cdef int group, count = window.high - window.low, m = 1 if self.cbow else count
+        cdef float share = 1
         if self.weighted:
-            self.kernels.blend(
-                self.mean, self.mean + self.inputs.stride, context, self.context_weights, count, self.dim
-            )
+            share = self.weigh_context(window)
+            self.kernels.blend(self.mean, origin, context, self.context_weights, count, self.dim)
         elif self.cbow:
-            self.kernels.average(self.mean, self.mean + self.inputs.stride, context, count, self.dim)
+            self.kernels.average(self.mean, origin, context, count, self.dim)
         for group in range(first_group, last_group):
-            self.kernels.logistic(
-                inputs, m, self.groups + group, self.groups + group + GROUPS_AHEAD, self.dim, rate, &self.loss
-            )
+            self.upcoming.group = self.groups + group + GROUPS_AHEAD
+            self.kernels.logistic(inputs, m, self.groups + group, &self.upcoming, self.dim, self.rate, &self.loss)
         if self.softmax:
             self.kernels.softmax(
-                inputs, m, self.outputs.cold, self.output_count, self.outputs.stride, word, self.dim, rate,
-                self.scores, &self.loss,
+                inputs, m, row_at(&self.outputs, 0), self.output_count, self.outputs.stride, self.kept[window.centre],
+                self.dim, self.rate, self.scores, &self.loss,
             )
         if self.cbow:
-            self.kernels.spread(self.mean, self.mean + self.inputs.stride, share, context, count, self.dim)
+            self.kernels.spread(self.mean, origin, share, context, count, self.dim)
+        self.rows[window.centre] = own_row
         self.predictions += m
 
-    cdef void train(self, float first_rate, float last_rate) noexcept nogil:
-        cdef Py_ssize_t centre, low, high, batch = self.first, line_start = 0, line_end = -1, entered = 0
-        cdef Py_ssize_t span = self.left + self.right + 1
-        cdef uint64_t bits = <uint64_t>-1
-        cdef int k, group
-        cdef float rate
+    cdef void train_in_order(self, int count) noexcept nogil:
+        cdef int w, k, centre
+        cdef const float* row
+        self.choose_outputs(count)
+        for w in range(count):
+            centre = self.windows[w].centre
+            while self.staged and self.entered <= centre + self.right:
+                self.stage(self.entered)
+                self.entered += 1
+            row = self.rows[min(centre + self.right + WORDS_AHEAD + 1, self.length)]
+            for k in range(0, 0 if self.staged else self.dim, 16):
+                fv_prefetch(row + k)
+            self.predict(self.windows + w, self.group_starts[w], self.group_starts[w + 1])
+
+    cdef void train_sharing(self, int count) noexcept nogil:
+        cdef int rounds = (count + SHARERS - 1) // SHARERS, pair = 2 * self.inputs.stride
+        cdef int r, i, sharers, groups = (self.negative + GROUP_OUTPUTS - 2) // (GROUP_OUTPUTS - 1)
+        cdef shared_group* group = self.shared_groups
+        cdef const Window* window
         cdef float* own_row
-        while batch < self.last:
-            self.choose_outputs(batch, min(batch + BATCH, self.last))
-            rate = first_rate + (last_rate - first_rate) * (batch - self.first) / (self.last - self.first)
-            for centre in range(batch, min(batch + BATCH, self.last)):
-                if self.kept[centre] == LINE_END:
-                    line_start = centre + 1
-                    continue
-                if line_end < centre:
-                    line_end = centre
-                    while self.kept[line_end] != LINE_END:
-                        line_end += 1
-                while self.staged and entered <= centre + self.right:
-                    self.stage(entered - span, entered)
-                    entered += 1
-                own_row = self.rows[min(centre + self.right + WORDS_AHEAD, self.length)]
-                for k in range(0, self.dim, 16):
-                    fv_prefetch_far(own_row + k)
-                if self.shrink:
-                    self.random += GOLDEN
-                    bits = splitmix(self.random)
-                low = max(line_start, centre - below(bits, self.left) - (self.left > 0))
-                high = min(line_end - 1, centre + below(bits, self.right) + (self.right > 0))
-                if low < high:
-                    # With the first row in the centre's place, the context is contiguous.
-                    own_row, self.rows[centre] = self.rows[centre], self.rows[low]
-                    group = self.group_ends[centre - batch - 1] if centre > batch else 0
-                    self.predict(
-                        self.kept[centre], self.rows + low + 1, high - low, group, self.group_ends[centre - batch],
-                        rate, self.weigh_context(low, centre, high) if self.weighted else 1,
-                    )
-                    self.rows[centre] = own_row
-            batch += BATCH
-        if self.staged:
-            self.length = min(self.length, entered)
-            for entered in range(entered, entered + span):
-                self.stage(entered - span, entered)
+        cdef float* mean
+        self.choose_shared_outputs(count, rounds)
+        for r in range(rounds):
+            sharers = SHARERS if r + (SHARERS - 1) * rounds < count else (count - r + rounds - 1) // rounds
+            for i in range(sharers):
+                window, mean = self.windows + r + i * rounds, self.mean + i * pair
+                own_row = open_context(self.rows, window)
+                self.kernels.average(
+                    mean, mean + pair // 2, self.rows + window.low + 1, window.high - window.low, self.dim
+                )
+                self.rows[window.centre] = own_row
+            for _ in range(groups):
+                self.kernels.logistic_shared(
+                    self.mean, pair, group, group + GROUPS_AHEAD, self.dim, self.rate, &self.loss
+                )
+                group += 1
+            for i in range(sharers):
+                window, mean = self.windows + r + i * rounds, self.mean + i * pair
+                own_row = open_context(self.rows, window)
+                self.kernels.spread(
+                    mean, mean + pair // 2, 1, self.rows + window.low + 1, window.high - window.low, self.dim
+                )
+                self.rows[window.centre] = own_row
+        self.predictions += count
+
+    cdef void train(
+        self, Py_ssize_t start, Py_ssize_t stop, uint64_t key, float first_rate, float last_rate
+    ) noexcept nogil:
+        cdef Py_ssize_t batch, entering, end, position, first = start, merged = start
+        cdef int count, span = self.left + self.right + 1
+        self.key, self.random = splitmix(key), splitmix(~key + start * GOLDEN)
+        self.laps = self.unused = self.words = self.kept_words = self.predictions = 0
+        self.pool_size = min(POOL, (stop - start + 1) * self.negative)
+        memset(&self.loss, 0, sizeof(loss_sum))
+        settle_loss(&self.loss)
+        while first < stop:
+            end = min(first + STRETCH, stop)
+            self.subsample(first, end)
+            batch, self.line_start, self.line_end, self.entered = self.first, 0, -1, -WORDS_AHEAD
+            while batch < self.last:
+                position = first + (end - first) * (batch - self.first) // (self.last - self.first)
+                self.rate = first_rate + (last_rate - first_rate) * (position - start) / (stop - start)
+                if self.merging is not None:
+                    self.merging.merge_turns(merged, position)
+                    merged = position
+                count = self.choose_windows(batch, min(batch + BATCH, self.last))
+                if self.sharing:
+                    self.train_sharing(count)
+                else:
+                    self.train_in_order(count)
+                batch += BATCH
+            if self.staged:
+                self.length = max(0, min(self.length, self.entered))
+                for entering in range(self.entered, self.entered + span):
+                    self.stage(entering)
+            first = end
+        if self.merging is not None:
+            self.merging.merge_turns(merged, stop)
 
 
 def train_piece(plan, weights, Py_ssize_t start, Py_ssize_t stop, uint64_t key, float first_rate, float last_rate):
@@ -345,9 +413,7 @@ def train_piece(plan, weights, Py_ssize_t start, Py_ssize_t stop, uint64_t key, 
 
     Returns the words read, the predictions made and their summed loss.
     """
-    cdef Walk walk = Walk(plan, weights, stop - start)
-    walk.key, walk.random = splitmix(key), splitmix(~key + start * GOLDEN)
+    cdef Walk walk = Walk(plan, weights)
     with nogil:
-        walk.subsample(start, stop)
-        walk.train(first_rate, last_rate)
+        walk.train(start, stop, key, first_rate, last_rate)
     return walk.kept_words if plan.counts_kept else walk.words, walk.predictions, settle_loss(&walk.loss)

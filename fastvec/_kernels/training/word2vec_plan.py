@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._kernels.training.merge import HotRows
+
 NEGATIVE, HIERARCHICAL, SOFTMAX, NEGATIVE_AND_HIERARCHICAL = range(4)
 # CBOW's hidden vector. With a sum of n rows, each takes 1/n of the step. Without subwords, a word is one row.
 MEAN_OF_WORDS, MEAN_OF_ROWS, SUM_OF_ROWS = range(3)
@@ -37,9 +39,10 @@ class Plan(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """The matrices that one thread trains. The first rows of each are taken from its `hot` twin, which may be empty."""
+    """The matrices that one thread trains. The first rows of each are taken from its `hot` copy, which may be empty."""
 
     inputs: NDArray[np.float32]
     outputs: NDArray[np.float32]
     hot_inputs: NDArray[np.float32]
     hot_outputs: NDArray[np.float32]
+    merging: HotRows | None = None  # All the copies, which the thread helps to merge as it goes.

@@ -14,6 +14,7 @@ from fastvec.models._base._weights import (
     known_phrases,
     known_words,
     padded,
+    random_rows,
     rows_of,
     unpadded,
 )

@@ -1,5 +1,6 @@
 """Allocating weights, and carrying earlier ones into a new vocabulary."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._checks import aligned_matrix
-from fastvec._parallel import usable_memory_bytes
+from fastvec._parallel import run_pieces, usable_memory_bytes
 from fastvec._text import Phrases
 from fastvec.errors import OutOfMemoryError
 from fastvec.models._base._options import TrainingOptions
@@ -16,6 +17,7 @@ from fastvec.models._base._trainer import Learned
 Matrix = NDArray[np.float32]
 
 BLOCK_ROWS = 1024  # Rows to handle at once, where a whole temporary matrix would raise the peak of memory.
+_THREAD_ROWS = 2048
 _LINE_FLOATS = 16
 
 
@@ -42,13 +44,36 @@ def aligned_zeros(rows: int, width: int) -> Matrix:
         ) from cause
 
 
-def unpadded(matrix: Matrix, dim: int, in_place: bool) -> Matrix:
+def random_rows(rows: Matrix, seed: int, width: float, threads: int, skipped: int = 0) -> None:
+    """Draw values between -width / 2 and width / 2: those of `default_rng(seed)` after the first `skipped`."""
+
+    def draw(start: int, _worker: int) -> None:
+        block = rows[start * _THREAD_ROWS : (start + 1) * _THREAD_ROWS]
+        draws, odd = divmod(skipped + start * _THREAD_ROWS * rows.shape[1], 2)  # Each draw gives two floats.
+        random = np.random.Generator(np.random.PCG64(seed).advance(draws))
+        random.random(odd, np.float32)
+        block[...] = (random.random(block.shape, np.float32) - 0.5) * np.float32(width)
+
+    run_pieces(draw, range(-(-len(rows) // _THREAD_ROWS)), threads)
+
+
+def unpadded(matrix: Matrix, dim: int, in_place: bool, threads: int) -> Matrix:
     """The first `dim` columns, contiguous. `in_place` spares a second matrix, and spoils the given one."""
-    if not in_place:
-        return matrix[:, :dim].copy()
-    result = matrix.reshape(-1)[: len(matrix) * dim].reshape(-1, dim)
-    for start in range(0, len(matrix), BLOCK_ROWS):
-        result[start : start + BLOCK_ROWS] = matrix[start : start + BLOCK_ROWS, :dim]
+    rows, width = matrix.shape
+    if in_place and dim == width:
+        return matrix
+    result = matrix.reshape(-1)[: rows * dim].reshape(-1, dim) if in_place else np.empty((rows, dim), np.float32)
+    read = [threading.Event() for _ in range(0, rows, _THREAD_ROWS)]
+
+    def move(index: int, _worker: int) -> None:
+        block = slice(index * _THREAD_ROWS, (index + 1) * _THREAD_ROWS)
+        values = matrix[block, :dim].copy()
+        read[index].set()
+        for overwritten in read[index * dim // width : min(index, (index + 1) * dim // width + 1)]:
+            overwritten.wait()
+        result[block] = values
+
+    run_pieces(move, range(len(read)), threads, on_failure=lambda: [event.set() for event in read], independent=True)
     return result
 
 

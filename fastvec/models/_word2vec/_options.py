@@ -13,7 +13,7 @@ MAX_NEGATIVE = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class Word2VecOptions(TrainingOptions):
-    shards: ClassVar[int] = 4  # The copies of the model with `deterministic`.
+    whole_shards: ClassVar[int] = 4  # Where `deterministic` keeps whole copies of the model, so many.
 
     negative: int = 5
     ns_exponent: float = 0.75
@@ -49,6 +49,6 @@ class Word2VecOptions(TrainingOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CBOWOptions(Word2VecOptions):
-    shards: ClassVar[int] = 2  # Four cost CBOW 0.03 in analogies.
+    whole_shards: ClassVar[int] = 2  # Four cost CBOW 0.03 in analogies.
 
     learning_rate: float = 0.05

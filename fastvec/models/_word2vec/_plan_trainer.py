@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +12,16 @@ from fastvec._io import Arrays
 from fastvec._kernels.training import Plan, Weights
 from fastvec._parallel import Team
 from fastvec.models._base import Matrix, Report, padded
+from fastvec.models._word2vec._hogwild import Hogwild
 from fastvec.models._word2vec._options import Word2VecOptions
-from fastvec.models._word2vec._schedules import Hogwild, Ranks, Schedule, Shards
+from fastvec.models._word2vec._ranks import Ranks
+from fastvec.models._word2vec._schedule import Epoch, Schedule, Work
+from fastvec.models._word2vec._shards import DraftShards, WholeShards
 
 # Checkpoints count in pieces, so a change to their size needs a new checkpoint version.
 _PIECE_IDS = 32_768
-_PIECE_PRODUCTS = 4e8  # Multiply-adds of one piece's scores: some tens of milliseconds.
+_PIECE_PRODUCTS = 4e8  # Multiply-adds of one piece's scores: about ten milliseconds.
+_PRODUCTS_AT_ONCE = 3e9
 
 
 class PlanTrainer(ABC):
@@ -30,6 +35,7 @@ class PlanTrainer(ABC):
 
     def __init__(self, options: Word2VecOptions, team: Team) -> None:
         self._options, self._team = options, team
+        self._drafts = options.deterministic and options.backend == "native"
         self._train_piece = _kernels.load("training.word2vec", options.backend).train_piece
 
     @abstractmethod
@@ -48,18 +54,19 @@ class PlanTrainer(ABC):
         # Short runs need short pieces, so that copies are merged some hundreds of times.
         longest = max(self._team.gather(len(plan.ids)))
         piece_size = max(1, int(min(_PIECE_IDS, _PIECE_PRODUCTS / products, max(256, longest / 128))))
-        sharing = [self._inputs, self._outputs], len(plan.ids), piece_size, options.thread_count
+        most_pieces = max(1, int(_PRODUCTS_AT_ONCE / (products * piece_size)))
+        work = Work([self._inputs, self._outputs], len(plan.ids), piece_size, most_pieces, options.thread_count)
+        hot_copies = options.backend == "native" and not is_softmax
         self._schedule: Schedule
         if self._team.size > 1:
-            self._schedule = Ranks(*sharing, self._team, plan.dim)
+            self._schedule = Ranks(work, hot_copies, self._team, plan.dim)
         elif options.deterministic:
-            self._schedule = Shards(*sharing, options.shards)
+            self._schedule = DraftShards(work, plan) if self._drafts else WholeShards(work, options.whole_shards)
         else:
-            self._schedule = Hogwild(*sharing, twin=options.backend == "native" and not is_softmax)
+            self._schedule = Hogwild(work, hot_copies)
         self.pieces = self._schedule.pieces
-        self.loss_limit = 2 * (
-            math.log(outputs) if is_softmax else outputs * math.log(2)
-        )  # Twice that of zero weights.
+        # Twice that of zero weights.
+        self.loss_limit = 2 * (math.log(outputs) if is_softmax else outputs * math.log(2))
 
     def advance(self, epoch: int, start: int, pause: Callable[[], bool], report: Report) -> int:
         key = self._key(epoch)
@@ -68,7 +75,7 @@ class PlanTrainer(ABC):
             rates = self._rate(epoch, first), self._rate(epoch, last)
             report(*self._train_piece(self._plan, weights, first, last, key, *rates))
 
-        return self._schedule.advance(train, start, pause)
+        return self._schedule.advance(Epoch(train, key, partial(self._rate, epoch), report), start, pause)
 
     def state(self) -> Arrays:
         return {f"matrix{index}": matrix for index, matrix in enumerate(self._schedule.state())}

@@ -14,12 +14,12 @@ from fastvec._text import ngram_buckets
 from fastvec.corpus import EncodedCorpus
 from fastvec.errors import CorpusError, FastvecWarning, OptionError
 from fastvec.models._base import (
-    BLOCK_ROWS,
     Learned,
     aligned_zeros,
     check_fits,
     nothing_learned,
     padded,
+    random_rows,
     rows_of,
     unpadded,
 )
@@ -35,6 +35,7 @@ FINAL_RATE_SHARE = 1e-4
 _REHEARSED_IDS = 256
 
 _GRAFTED = "the place of new words in the tree"
+_DRAFTS = "what a shard copies"
 
 
 class Word2VecTrainer(PlanTrainer):
@@ -69,13 +70,10 @@ class Word2VecTrainer(PlanTrainer):
 
     def _allocate(self, input_rows: int, output_rows: int) -> None:
         options, dim = self._options, self._options.dim
-        copies = 1 + (options.shards if options.deterministic else options.distributed) + bool(options.subwords)
+        copies = 1 + options.distributed + bool(options.subwords)
         check_fits(copies * (input_rows + output_rows) * padded(dim) * 4, input_rows, dim)
         self._inputs, self._outputs = aligned_zeros(input_rows, padded(dim)), aligned_zeros(output_rows, padded(dim))
-        random = np.random.default_rng(options.seed)
-        for start in range(0, input_rows, BLOCK_ROWS):
-            block = self._inputs[start : start + BLOCK_ROWS, :dim]
-            block[...] = (random.random(block.shape, np.float32) - 0.5) * np.float32(2 / dim)
+        random_rows(self._inputs[:, :dim], options.seed, 2 / dim, options.thread_count)
 
     def _start_from(self, initial: Vectors) -> None:
         rows = rows_of(initial.words, self._corpus.words)
@@ -173,18 +171,23 @@ class Word2VecTrainer(PlanTrainer):
         return options.learning_rate * (1 - (1 - FINAL_RATE_SHARE) * (epoch + position / length) / options.epochs)
 
     def identity(self) -> dict[str, Any]:
-        identity = {"corpus": self._corpus.fingerprint(), "the number of ranks": self._team.size}
-        return identity | ({_GRAFTED: "grafted"} if self._grown_from else {})
+        identity: dict[str, Any] = {"corpus": self._corpus.fingerprint(), "the number of ranks": self._team.size}
+        identity |= {_GRAFTED: "grafted"} if self._grown_from else {}
+        return identity | ({_DRAFTS: "rows"} if self._drafts else {})
 
     def follow(self, saved_run: Container[str]) -> None:
-        """A checkpoint's output rows belong to the tree that its run had."""
+        """A checkpoint's output rows belong to the tree that its run had, and its shards may be whole copies."""
+        if self._drafts and _DRAFTS not in saved_run:
+            self._drafts = False
+            self._make_schedule()
         if self._grown_from and _GRAFTED not in saved_run:
             self._tree, self._grown_from = grow_tree_under_a_new_root(*self._grown_from, self._counts), None
             self._plan = self._make_plan(self._plan.cbow)._replace(keep=self._plan.keep)
             self._make_schedule()
 
     def learned(self, final: bool) -> Learned:
-        inputs, outputs = (unpadded(matrix, self._options.dim, final) for matrix in (self._inputs, self._outputs))
+        dim, threads = self._options.dim, self._options.thread_count
+        inputs, outputs = (unpadded(matrix, dim, final, threads) for matrix in (self._inputs, self._outputs))
         if final and not outputs.any():
             raise nothing_learned()
         arrays: Arrays = {"inputs": inputs, "outputs": outputs}

@@ -4,13 +4,14 @@
 
 #include "merge.h"
 
-enum { COPIES = 4, MAX_DIM = 40 };
+enum { COPIES = 4, MAX_DIM = 48 };
 
 static int agrees(const merge_kernels *kernels, int dim, float agreement) {
-    float base[MAX_DIM], rows[COPIES][MAX_DIM], change[MAX_DIM + 1], *copies[COPIES];
+    float base[MAX_DIM] = {0}, rows[COPIES][MAX_DIM] = {{0}}, *copies[COPIES];
+    float apart[MAX_DIM], change[MAX_DIM + 1], total[MAX_DIM + 1] = {0};
     double before[MAX_DIM], sum[MAX_DIM] = {0}, squares = 0, sum_squares = 0;
     for (int k = 0; k < dim; k++) {
-        before[k] = base[k] = (float)drand48();
+        before[k] = apart[k] = base[k] = (float)drand48();
         for (int c = 0; c < COPIES; c++) {
             copies[c] = rows[c];
             rows[c][k] = base[k] + (float)drand48() - 0.5f + agreement;
@@ -19,11 +20,15 @@ static int agrees(const merge_kernels *kernels, int dim, float agreement) {
         }
         sum_squares += sum[k] * sum[k];
     }
-    kernels->collect(change, base, copies, COPIES, 0, dim);
-    kernels->apply(change, base, copies, COPIES, 0, dim);
+    for (int c = 0; c < COPIES; c++) {
+        kernels->collect(change, apart, rows[c], dim);
+        for (int k = 0; k <= dim; k++) total[k] += change[k];
+    }
+    kernels->settle(total, change, apart, dim);
+    kernels->merge(base, copies, COPIES, 0, (dim + 15) / 16 * 16, 1);
     for (int k = 0; k < dim; k++) {
         const double expected = before[k] + sum[k] * fmin(1, 1.9 * squares / sum_squares);
-        if (!(fabs(base[k] - expected) < 1e-5) || rows[COPIES - 1][k] != base[k]) return 0;
+        if (!(fabs(base[k] - expected) + fabs(apart[k] - expected) < 2e-5) || rows[COPIES - 1][k] != base[k]) return 0;
     }
     return 1;
 }

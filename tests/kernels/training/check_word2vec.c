@@ -9,7 +9,7 @@ typedef enum { LOGISTIC, SOFTMAX, CBOW } step_kind;
 static const float RATE = 0.1f;
 
 static float x[ROWS][STRIDE], o[ROWS][STRIDE];
-static double want_x[ROWS][STRIDE], want_o[ROWS][STRIDE];
+static double want_x[ROWS][STRIDE], want_o[ROWS][STRIDE], paired_o[ROWS][STRIDE];
 
 static double reference(step_kind kind, int m, int n, int dim) {
     double loss = 0;
@@ -26,42 +26,72 @@ static double reference(step_kind kind, int m, int n, int dim) {
             const double p = kind == SOFTMAX ? exp(scores[j]) / total : 1 / (1 + exp(-scores[j]));
             loss -= label ? log(p) : kind == SOFTMAX ? 0 : log(1 - p);
             for (int k = 0; k < dim; k++) {
+                if (i % 2 == 0) paired_o[j][k] = want_o[j][k]; /* Inputs move two at a time. */
                 want_o[j][k] += RATE * (label - p) * input[k];
-                for (int r = 0; r < m; r++) want_x[r][k] += (kind == CBOW || r == i) * RATE * (label - p) * o[j][k];
+                for (int r = 0; r < m; r++) want_x[r][k] += (kind == CBOW || r == i) * RATE * (label - p) * paired_o[j][k];
             }
         }
     }
     return loss;
 }
 
-static int agrees(const word2vec_kernels *kernels, step_kind kind, int m, int n, int dim) {
-    float *inputs[ROWS], scores[GROUP_INPUTS * (ROWS + 16 + STRIDE)], mean[STRIDE], origin[STRIDE], *hidden = mean;
-    output_group group = {.count = n, .labels = LABELS & ((1u << n) - 1)};
-    loss_sum loss = {0};
-    settle_loss(&loss);
-    for (int r = 0; r < ROWS; r++) {
+static void draw_rows(int dim) {
+    for (int r = 0; r < ROWS; r++)
         for (int k = 0; k < STRIDE; k++) {
             want_x[r][k] = x[r][k] = k < dim ? (float)drand48() * 2 - 1 : 0;
             want_o[r][k] = o[r][k] = k < dim ? (float)drand48() * 2 - 1 : 0;
         }
-        inputs[r] = x[r];
-        if (r < GROUP_OUTPUTS) group.rows[r] = o[r];
-    }
+}
+
+static int as_wanted(loss_sum *loss, double want_loss) {
+    for (int r = 0; r < ROWS; r++)
+        for (int k = 0; k < STRIDE; k++)
+            if (!(fabs(x[r][k] - want_x[r][k]) + fabs(o[r][k] - want_o[r][k]) < 2e-5)) return 0;
+    return fabs(settle_loss(loss) - want_loss) < 1e-3;
+}
+
+static int agrees(const word2vec_kernels *kernels, step_kind kind, int m, int n, int dim) {
+    float *inputs[ROWS], scores[GROUP_INPUTS * (ROWS + 16 + STRIDE)], mean[STRIDE], origin[STRIDE], *hidden = mean;
+    output_group group = {.count = n, .labels = LABELS & ((1u << n) - 1)};
+    upcoming_rows upcoming = {&group, inputs, m > 6 ? 6 : m};
+    loss_sum loss = {0};
+    settle_loss(&loss);
+    draw_rows(dim);
+    for (int r = 0; r < ROWS; r++) inputs[r] = x[r];
+    for (int r = 0; r < GROUP_OUTPUTS; r++) group.rows[r] = o[r];
     const double want_loss = reference(kind, m, n, dim);
     if (kind == SOFTMAX) kernels->softmax(inputs, m, o[0], n, STRIDE, TARGET, dim, RATE, scores, &loss);
-    if (kind == LOGISTIC) kernels->logistic(inputs, m, &group, &group, dim, RATE, &loss);
+    if (kind == LOGISTIC) kernels->logistic(inputs, m, &group, &upcoming, dim, RATE, &loss);
     if (kind == CBOW) {
         float weights[GROUP_INPUTS];
         for (int i = 0; i < m; i++) weights[i] = 1.0f / m;
         if (n % 2) kernels->average(mean, origin, inputs, m, dim);
         else kernels->blend(mean, origin, inputs, weights, m, dim);
-        kernels->logistic(&hidden, 1, &group, &group, dim, RATE, &loss);
+        kernels->logistic(&hidden, 1, &group, &upcoming, dim, RATE, &loss);
         kernels->spread(mean, origin, 1, inputs, m, dim);
     }
-    for (int r = 0; r < ROWS; r++)
-        for (int k = 0; k < STRIDE; k++)
-            if (!(fabs(x[r][k] - want_x[r][k]) + fabs(o[r][k] - want_o[r][k]) < 2e-5)) return 0;
-    return fabs(settle_loss(&loss) - want_loss) < 1e-3;
+    return as_wanted(&loss, want_loss);
+}
+
+/* Window i has row i as its centre, and the rows after the centres as noise. */
+static int sharing_agrees(const word2vec_kernels *kernels, int n, int dim) {
+    shared_group group = {.count = n, .scored = 0x01010101u * ((1u << n) - 1) & ~0x0201u};
+    loss_sum loss = {0};
+    double want_loss = settle_loss(&loss);
+    draw_rows(dim);
+    for (int i = 0; i < SHARERS; i++)
+        for (int j = 0; j < n; j++) {
+            const int row = j ? SHARERS + j : i;
+            *(j ? &group.noise[j - 1] : &group.centres[i]) = o[row];
+            if (!(group.scored >> (8 * i + j) & 1)) continue;
+            double score = 0;
+            for (int k = 0; k < dim; k++) score += (double)x[i][k] * o[row][k];
+            const double p = 1 / (1 + exp(-score)), g = RATE * (!j - p);
+            want_loss -= log(j ? 1 - p : p);
+            for (int k = 0; k < dim; k++) want_x[i][k] += g * o[row][k], want_o[row][k] += g * x[i][k];
+        }
+    kernels->logistic_shared(x[0], STRIDE, &group, &group, dim, RATE, &loss);
+    return as_wanted(&loss, want_loss);
 }
 
 int main(void) {
@@ -70,7 +100,8 @@ int main(void) {
         for (int shape = 0; fv_cpu_has(isa) && shape < 16; shape++)
             for (int n = 1; n <= GROUP_OUTPUTS; n++)
                 for (step_kind kind = LOGISTIC; kind <= CBOW; kind++)
-                    if (!agrees(word2vec_for(isa), kind, heights[shape / 4], kind == SOFTMAX ? n + 7 : n, dims[shape % 4]))
+                    if (!agrees(word2vec_for(isa), kind, heights[shape / 4], kind == SOFTMAX ? n + 7 : n, dims[shape % 4]) ||
+                        !sharing_agrees(word2vec_for(isa), n, dims[shape % 4]))
                         return printf("set %d, step %d, shape %d, %d outputs is wrong\n", isa, kind, shape, n), 1;
     return 0;
 }

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastvec import _kernels
-from fastvec._kernels.training import merge, word2vec
+from fastvec._kernels.training import word2vec
 from fastvec._kernels.training.word2vec_plan import HIERARCHICAL, NEGATIVE, SOFTMAX, Plan, Weights
 from fastvec.models._base._weights import padded
 from fastvec.models._word2vec._huffman import build_tree, grow_tree, word_paths, word_probabilities
@@ -54,36 +54,43 @@ def train(plan, weights, backend="native", rate=RATE, span=None):
     )
 
 
-def windows(plan):
+def windows(plan, rotated=True):
     line = []
     for word in plan.ids.tolist():
         if word != END:
             line.append(word)
             continue
         for at, centre in enumerate(line):
-            if context := line[max(0, at - plan.left) : at] + line[at + 1 : at + 1 + plan.right]:
+            before = line[max(0, at - plan.left) : at]
+            if rotated:  # The native kernel puts the first word in the centre's place.
+                before = before[1:] + before[:1]
+            if context := before + line[at + 1 : at + 1 + plan.right]:
                 yield centre, context
         line = []
 
 
-def step(x, outputs, rows, labels, softmax):
-    scores = x @ outputs[rows].T
+def gradient(scores, labels, softmax=False):
     if softmax:
         log_p = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
-        loss = -(log_p @ labels).sum()
-    else:
-        log_p = -np.logaddexp(0, -scores)
-        loss = (np.logaddexp(0, scores) - labels * scores).sum()
-    g = RATE * (labels - np.exp(log_p))
-    change = g @ outputs[rows]
-    np.add.at(outputs, rows, g.T @ x)
-    x += change
+        return RATE * (labels - np.exp(log_p)), -(log_p @ labels).sum()
+    return RATE * (labels - 1 / (1 + np.exp(-scores))), (np.logaddexp(0, scores) - labels * scores).sum()
+
+
+def step(inputs, context, outputs, rows, labels, softmax):
+    """Scores all the inputs, and then updates them two at a time."""
+    scored = inputs[context]
+    g, loss = gradient(scored @ outputs[rows].T, labels, softmax)
+    for pair in (slice(i, i + 2) for i in range(0, len(context), 2)):
+        x = scored[pair] if softmax else inputs[context[pair]]
+        for j, row in enumerate(rows):
+            np.add.at(inputs, context[pair], g[pair, j, None] * outputs[row])
+            outputs[row] += g[pair, j] @ x
     return loss
 
 
 def reference(plan, weights, inputs_at_once=12):
     inputs, outputs, loss = weights.inputs.astype(float), weights.outputs.astype(float), 0.0
-    for centre, context in windows(plan):
+    for centre, context in windows(plan, rotated=inputs_at_once > 1):
         if plan.loss == SOFTMAX:
             rows, labels = np.arange(WORDS), np.arange(WORDS) == centre
         elif plan.loss == HIERARCHICAL:
@@ -91,19 +98,47 @@ def reference(plan, weights, inputs_at_once=12):
         else:
             rows = np.array([centre] + [NOISE_WORD] * plan.negative * (centre != NOISE_WORD))
             labels = np.arange(len(rows)) == 0
-        before = inputs[context].mean(0, keepdims=True) if plan.cbow else inputs[context]
-        x, size = before.copy(), WORDS if plan.loss == SOFTMAX else 6
+        mean, size = inputs[context].mean(0, keepdims=True), WORDS if plan.loss == SOFTMAX else 6
+        x, used = (mean.copy(), [0]) if plan.cbow else (inputs, context)
         for j in range(0, len(rows), size):
-            for i in range(0, len(x), inputs_at_once):
-                block = x[i : i + inputs_at_once]
-                loss += step(block, outputs, rows[j : j + size], 1.0 * labels[j : j + size], plan.loss == SOFTMAX)
-        inputs[context] += x - before
+            for i in range(0, len(used), inputs_at_once):
+                targets = rows[j : j + size], 1.0 * labels[j : j + size]
+                loss += step(x, used[i : i + inputs_at_once], outputs, *targets, plan.loss == SOFTMAX)
+        if plan.cbow:
+            np.add.at(inputs, context, x - mean)
+    return inputs, outputs, loss
+
+
+def sharing_reference(plan, weights):
+    """CBOW takes four windows at once, a quarter of the text apart, against up to five noise words at a time."""
+    inputs, outputs, loss = weights.inputs.astype(float), weights.outputs.astype(float), 0.0
+    every = list(windows(plan))
+    rounds = -(-len(every) // 4)
+    for first in range(rounds):
+        centres, contexts = map(list, zip(*every[first::rounds], strict=True))
+        means = np.array([inputs[context].mean(0) for context in contexts])
+        hidden, others = means.copy(), np.array(centres) != NOISE_WORD
+        for drawn in range(0, plan.negative, 5):
+            x, noise, count = hidden.copy(), outputs[NOISE_WORD].copy(), min(5, plan.negative - drawn)
+            g_noise, noise_loss = gradient(x[others] @ noise, 0)
+            if drawn == 0:
+                g, centre_loss = gradient((x * outputs[centres]).sum(1), 1)
+                loss += centre_loss
+                for i, centre in enumerate(centres):
+                    hidden[i] += g[i] * outputs[centre]
+                    outputs[centre] += g[i] * x[i]
+            hidden[others] += count * g_noise[:, None] * noise
+            outputs[NOISE_WORD] += count * g_noise @ x[others]
+            loss += count * noise_loss
+        for context, change in zip(contexts, hidden - means, strict=True):
+            np.add.at(inputs, context, change)
     return inputs, outputs, loss
 
 
 def assert_agrees(plan, backend="native", **how):
     weights = random_weights(plan.dim)
-    inputs, outputs, loss = reference(plan, weights, **how)
+    sharing = backend == "native" and plan.cbow and plan.loss == NEGATIVE
+    inputs, outputs, loss = sharing_reference(plan, weights) if sharing else reference(plan, weights, **how)
     assert train(plan, weights, backend)[2] == pytest.approx(loss, rel=1e-4)
     # float32 rounding over some hundreds of steps; one step moves a weight by about 1e-2.
     np.testing.assert_allclose(weights.inputs, inputs, atol=5e-5)
@@ -122,8 +157,21 @@ TEXT = [*range(25), END, 30, END, *range(39, 30, -1), END]
 )
 def test_native_steps_match_float64(isa, dim, reach, negative, cbow, loss):
     starts, paths = word_paths(build_tree(np.int64(1.5 ** np.arange(WORDS, 0, -1) ** 0.8)))
-    plan = make_plan(TEXT, path_starts=starts, paths=paths, dim=dim, negative=negative, cbow=cbow, loss=loss)
+    ids = [*TEXT, 7, 7, 8, 7, 7, 7, 9, END]
+    plan = make_plan(ids, path_starts=starts, paths=paths, dim=dim, negative=negative, cbow=cbow, loss=loss)
     assert_agrees(plan._replace(left=reach[0], right=reach[1]))
+
+
+@pytest.mark.parametrize("loss", [NEGATIVE, HIERARCHICAL])
+def test_a_stand_in_for_each_row_changes_nothing(loss):
+    """Over several stretches of a long piece, with lines of one word between the others."""
+    starts, paths = word_paths(build_tree(np.arange(WORDS, 0, -1)))
+    plan = make_plan([*TEXT, *[5, END] * 20] * 250, path_starts=starts, paths=paths, loss=loss)
+    plain, staged = random_weights(8), random_weights(8)
+    expected = train(plan, plain, rate=1e-5)
+    assert train(plan._replace(shares=np.ones(WORDS, np.float32)), staged, rate=1e-5) == pytest.approx(expected)
+    np.testing.assert_allclose(staged.inputs, plain.inputs, atol=1e-4)
+    assert np.abs(plain.inputs - random_weights(8).inputs).max() > 1e-2
 
 
 @pytest.mark.parametrize("cbow", [False, True])
@@ -163,12 +211,13 @@ def test_cutting_into_pieces_loses_no_word_or_pair(backend, lengths, size, thinn
 
 
 @both_backends
-def test_noise_follows_count_to_the_three_quarters(backend):
+@pytest.mark.parametrize("cbow", [False, True])
+def test_noise_follows_count_to_the_three_quarters(backend, cbow):
     counts = np.array([0, *(10_000 // np.arange(1, WORDS))])
     plan = make_plan([0] * 20_000 + [END], noise=noise_table(counts, 0.75), left=1, right=0, negative=10)
     weights = random_weights(8)
     weights.inputs[:], weights.outputs[:] = 1, 0
-    train(plan, weights, backend, 2**-30)  # So small a rate that each draw moves its row alike.
+    train(plan._replace(cbow=cbow), weights, backend, 2**-30)  # So small a rate that each draw moves its row alike.
     drawn = -weights.outputs[1:, 0] * 2**31
     expected = counts[1:] ** 0.75 / (counts**0.75).sum() * 199_990
     # Four standard deviations, where each draw serves four windows.
@@ -212,24 +261,6 @@ def test_a_grown_tree_keeps_the_old_words_odds(added):
     assert probabilities.sum() == pytest.approx(1)
     kept = np.sort(probabilities[rows] / word_probabilities(old, scores))
     np.testing.assert_allclose(kept, [0.5 if added else 1] + [1] * 8)
-
-
-@given(dim=st.integers(1, 70), count=st.integers(1, 8), agreement=st.sampled_from([0, 1, 30]))
-def test_merging_damps_changes_that_agree(isa, dim, count, agreement):
-    random = np.random.default_rng(dim)
-    base = random.normal(size=(3, dim)).astype(np.float32)
-    copies = np.float32(base + random.normal(size=(count, 3, dim)) + agreement * random.normal(size=(3, dim)))
-    d = copies.astype(float) - base
-    total = d.sum(0)
-    expected = base + total * np.minimum(1, 1.9 * (d**2).sum((0, 2)) / (total**2).sum(1))[:, None]
-
-    apart, changes = base.copy(), np.empty((count, 3, dim + 1), np.float32)
-    for change, copy in zip(changes, copies, strict=True):
-        merge.collect_changes(change, apart, copy)
-    merge.apply_changes(changes.sum(0), apart, copies[0].copy())
-    merge.merge_rows(base, list(copies), 0, 3)
-    for merged in (apart, base, *copies):
-        np.testing.assert_allclose(merged, expected, rtol=1e-4, atol=1e-4)
 
 
 def test_an_empty_piece_is_harmless():

@@ -30,6 +30,7 @@ CHECKPOINTS = {
     "cbow-subwords": (fastvec.CBOW, OPTIONS | {"subwords": (3, 3), "buckets": 50, "loss": "hierarchical"}),
     "glove": (fastvec.GloVe, {"dim": 4, "epochs": 2}),
 }
+LAST_LOSSES = {"skipgram": 2.528, "cbow-deterministic": 2.931}  # Those of version 1, which drew other noise words.
 
 
 @pytest.mark.parametrize("name", CHECKPOINTS)
@@ -39,8 +40,12 @@ def test_version_1_checkpoint_resumes(name, tmp_path):
     path, epochs = shutil.copy(DATA / f"{name}-v1.checkpoint", tmp_path), []
     resumed = kind(checkpoint=path, callbacks=[lambda model: epochs.append(len(model.history))], **options).fit(TEXT)
     assert epochs == [2]
-    # The file may come from another instruction set, whose square roots have only 11 bits.
-    np.testing.assert_allclose(resumed.vectors.matrix, kind(**options).fit(TEXT).vectors.matrix, atol=2e-3)
+    fresh = kind(**options).fit(TEXT)
+    if name in LAST_LOSSES:
+        assert resumed.history[1].loss == pytest.approx(LAST_LOSSES[name], rel=0.04)
+        assert np.corrcoef(resumed.vectors.matrix.ravel(), fresh.vectors.matrix.ravel())[0, 1] > 0.95
+    else:  # The file may come from another instruction set, whose square roots have only 11 bits.
+        np.testing.assert_allclose(resumed.vectors.matrix, fresh.vectors.matrix, atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,29 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+cdef enum:
+    MAX_COPIES = 256
+    MAX_MATRICES = 3
+
+cdef extern from "turns.h" nogil:
+    int64_t advance(int64_t*)
+    void wait_for(int64_t*, int64_t)
+
+cdef void merge_row(float* base, float** copies, int count, size_t offset, int width, bint share) noexcept nogil
+
+
+@cython.final
+cdef class HotRows:
+    cdef:
+        list arrays
+        float* bases[MAX_MATRICES]
+        float* copies[MAX_MATRICES][MAX_COPIES]
+        Py_ssize_t heights[MAX_MATRICES]
+        int widths[MAX_MATRICES]
+        int matrices, count, levels
+        Py_ssize_t height, hottest
+        double pace
+        int64_t turns
+
+    cdef void merge_slice(self, Py_ssize_t index) noexcept nogil
+    cdef void merge_turns(self, int64_t start, int64_t stop) noexcept nogil

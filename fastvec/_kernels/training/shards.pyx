@@ -1,0 +1,169 @@
+"""Deterministic word2vec on many threads.
+
+In a step, each shard trains on a short stretch of its own part of the corpus. It reads the model and writes only its
+draft. Then the drafts of each row are merged in the order of the shards, so no thread's timing changes a bit.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from fastvec._kernels.crew cimport run_crew
+from fastvec._kernels.training.drafts cimport Draft, draft_row, fetch_row, fill_draft, model_row
+from fastvec._kernels.training.merge cimport MAX_COPIES, advance, merge_row, wait_for
+from fastvec._kernels.training.word2vec cimport POOL, Walk, settle_loss
+
+from fastvec._kernels.training import word2vec_plan
+
+cdef enum:
+    BINS = 64  # Row r is merged by task r % BINS, which spreads the frequent rows over the tasks.
+    DRAFTS_AHEAD = 8
+
+ctypedef struct Shard:
+    Draft draft
+    uint32_t* binned  # The draft's places, bin by bin.
+    uint32_t starts[BINS + 1]
+
+ctypedef struct Worker:
+    void* walk
+    uint32_t* places
+    uint32_t* rows  # While a bin is merged: its rows that have drafts,
+    uint32_t* ends  # for each of its rows, where its drafts end,
+    float** drafts  # and the drafts, row by row.
+
+
+def most_rows(plan, rows, ids):
+    """Of the model's `rows`, the most that a shard can touch in a step of `ids` ids."""
+    if plan.loss == word2vec_plan.SOFTMAX:
+        return rows
+    return min(rows, (ids + plan.left + plan.right) * plan.most_parts + ids * plan.most_outputs + 2 * POOL)
+
+
+@cython.final
+cdef class Steps:
+    """An epoch of `steps` steps of `shards` shards."""
+
+    cdef:
+        Shard shards[MAX_COPIES]
+        Worker workers[MAX_COPIES]
+        list arrays
+        int count, threads
+        int64_t length, steps, first_step, done
+        uint64_t key
+        const double[::1] rates
+        double[:, :, ::1] reports
+
+    def __init__(self, plan, weights, int shards, int64_t steps, int threads):
+        if shards > BINS:
+            raise ValueError("too many shards")
+        self.count, self.steps, self.length, self.arrays = shards, steps, len(plan.ids), []
+        self.threads = min(threads, shards)
+        rows, stride = len(weights.inputs) + len(weights.outputs), weights.inputs.shape[1]
+        size, bin_size = most_rows(plan, rows, self.length // (steps * shards) + 1) + 1, rows // BINS + 2
+        cdef Walk walk = None
+        for index in range(self.threads):
+            walk = Walk(plan, weights)
+            self.arrays.append(walk)
+            self.workers[index] = Worker(
+                <void*>walk, self.numbers(rows), self.numbers(bin_size), self.numbers(bin_size),
+                <float**>walk.allocate(shards * min(size, bin_size) * sizeof(float*)),
+            )
+        for index in range(shards):
+            self.shards[index].binned = self.numbers(size)
+            self.shards[index].draft = Draft(
+                walk.inputs.cold, walk.outputs.cold, len(weights.inputs), stride,
+                <float*>walk.allocate(size * stride * sizeof(float)), self.numbers(size), NULL, 0, 0,
+            )
+
+    cdef uint32_t* numbers(self, size) except NULL:
+        cdef uint32_t[::1] numbers = np.zeros(size, np.uint32)
+        self.arrays.append(numbers)
+        return &numbers[0]
+
+    def take(self, int64_t first_step, const double[::1] rates, uint64_t key):
+        """Take a step at each of `rates`. Returns the words, predictions and loss of each step."""
+        reports = np.zeros((len(rates), self.count, 3))
+        self.first_step, self.rates, self.key, self.reports, self.done = first_step, rates, key, reports, 0
+        run_crew(do_task, <void*>self, len(rates) * (self.count + BINS), self.threads)
+        return reports.sum(1)
+
+    cdef void do(self, int64_t task, int worker) noexcept nogil:
+        cdef int64_t step = task // (self.count + BINS), index = task % (self.count + BINS)
+        if index < self.count:
+            wait_for(&self.done, task - index)
+            self.train(<Walk>self.workers[worker].walk, self.workers[worker].places, step, index)
+        else:
+            wait_for(&self.done, task - index + self.count)
+            self.merge(self.workers + worker, index - self.count)
+        advance(&self.done)
+
+    cdef void train(self, Walk walk, uint32_t* places, int64_t step, int index) noexcept nogil:
+        cdef Shard* shard = self.shards + index
+        cdef Draft draft = shard.draft
+        cdef int64_t parts = self.steps * self.count, part = index * self.steps + self.first_step + step
+        cdef int64_t size = self.length // parts, rest = self.length % parts
+        cdef int output, bin
+        cdef uint32_t place
+        cdef uint32_t ends[BINS]
+        draft.places, walk.inputs.draft, walk.outputs.draft = places, &draft, &draft
+        for output in range(walk.output_count if walk.softmax else 0):  # The softmax needs them in order.
+            draft_row(&draft, draft.input_count + output)
+        walk.train(
+            part * size + min(part, rest), (part + 1) * size + min(part + 1, rest), self.key, self.rates[step],
+            self.rates[step],
+        )
+        fill_draft(&draft)
+        self.reports[step, index, 0], self.reports[step, index, 1] = walk.words, walk.predictions
+        self.reports[step, index, 2] = settle_loss(&walk.loss)
+
+        memset(ends, 0, sizeof(ends))
+        for place in range(draft.count):
+            places[draft.sources[place]] = 0
+            ends[draft.sources[place] % BINS] += 1
+        for bin in range(BINS):
+            shard.starts[bin + 1], ends[bin] = shard.starts[bin] + ends[bin], shard.starts[bin]
+        for place in range(draft.count):
+            bin = draft.sources[place] % BINS
+            shard.binned[ends[bin]] = place
+            ends[bin] += 1
+
+    cdef void merge(self, Worker* worker, int bin) noexcept nogil:
+        cdef const Draft* model = &self.shards[0].draft
+        cdef Shard* shard
+        cdef uint32_t i, at, row, start, count = 0, total = 0, ahead = 0
+        cdef int index
+        # A counting sort of the bin's drafts by row.
+        for index in range(self.count):
+            shard = self.shards + index
+            for at in range(shard.starts[bin], shard.starts[bin + 1]):
+                row = shard.draft.sources[shard.binned[at]] // BINS
+                worker.rows[count] = row
+                count += worker.ends[row] == 0
+                worker.ends[row] += 1
+        for i in range(count):
+            row = worker.rows[i]
+            worker.ends[row], total = total, total + worker.ends[row]
+        for index in range(self.count):
+            shard = self.shards + index
+            for at in range(shard.starts[bin], shard.starts[bin + 1]):
+                row = shard.draft.sources[shard.binned[at]] // BINS
+                worker.drafts[worker.ends[row]] = shard.draft.rows + shard.binned[at] * model.stride
+                worker.ends[row] += 1
+        start = 0
+        for i in range(count):
+            row = worker.rows[i]
+            while ahead < min(worker.ends[row] + DRAFTS_AHEAD, total):
+                fetch_row(worker.drafts[ahead], model.stride)
+                ahead += 1
+            fetch_row(model_row(model, worker.rows[min(i + 3, count - 1)] * BINS + bin), model.stride)
+            merge_row(
+                model_row(model, row * BINS + bin), worker.drafts + start, worker.ends[row] - start, 0, model.stride,
+                False,
+            )
+            start, worker.ends[row] = worker.ends[row], 0
+
+
+cdef void do_task(void* steps, Py_ssize_t task, int worker) noexcept nogil:
+    (<Steps>steps).do(task, worker)

@@ -1,0 +1,89 @@
+"""Each rank trains a whole copy of the model on its share of the corpus, and all merge after each step."""
+
+import threading
+from queue import SimpleQueue
+
+import numpy as np
+
+from fastvec._kernels.training import apply_changes, collect_changes
+from fastvec._parallel import Team, run_pieces
+from fastvec.models._base import Matrix
+from fastvec.models._word2vec._hogwild import HotCopies
+from fastvec.models._word2vec._schedule import Epoch, Pause, Work, copy_of, pace, part, rows_due
+
+_MERGE_BLOCK = 4096  # Rows in one message: few enough to stay in cache.
+
+
+class Ranks:
+    """The calling thread merges one step while the rank's `threads` train the next."""
+
+    def __init__(self, work: Work, hot_copies: bool, team: Team, dim: int) -> None:
+        self._work, self._team, self._hot = work, team, HotCopies(work, hot_copies)
+        step_size, self._hottest = pace(team.size, work.piece_size)
+        self.pieces = -(-max(team.gather(work.length)) // step_size)
+        self._base = [copy_of(matrix) for matrix in work.model]
+        self._own, self._totals = np.empty((2, _MERGE_BLOCK, dim + 1), np.float32)
+
+    def advance(self, epoch: Epoch, start: int, pause: Pause) -> int:
+        model, length, _, _, threads = self._work
+        parts: SimpleQueue[int | None] = SimpleQueue()
+        trained: list[SimpleQueue[bool]] = [SimpleQueue(), SimpleQueue()]  # For even and odd steps.
+        failed, step = threading.Event(), start
+
+        def train(worker: int) -> None:
+            while (index := parts.get()) is not None and not failed.is_set():
+                epoch.train(self._hot.of(worker), *part(length, index, self.pieces * threads))
+                trained[index // threads % 2].put(True)
+
+        def release(step: int) -> None:
+            for index in range(step * threads, (step + 1) * threads):
+                parts.put(index)
+
+        def lead() -> None:
+            nonlocal step
+            release(step)
+            stopping = False
+            while not stopping:
+                stopping = step + 1 == self.pieces or pause()
+                if not stopping:
+                    release(step + 1)
+                if not all(trained[step % 2].get() for _ in range(threads)):
+                    return
+                step += 1
+                if not stopping:
+                    self._merge(rows_due(step, self._hottest))
+            dismiss()
+
+        def dismiss() -> None:
+            for _ in range(threads):
+                parts.put(None)
+
+        def fail() -> None:
+            failed.set()
+            dismiss()
+            for queue in trained:
+                queue.put(False)
+
+        for base, matrix in zip(self._base, model, strict=True):
+            base[...] = matrix
+        self._hot.fill()
+        crew = threads + 1
+        run_pieces(lambda _, worker: train(worker) if worker else lead(), range(crew), crew, on_failure=fail)
+        self._hot.merge()
+        self._merge(max(map(len, model)))
+        for base, matrix in zip(self._base, model, strict=True):
+            matrix[...] = base  # The ranks' own sums differ by rounding.
+        return step
+
+    def _merge(self, rows: int) -> None:
+        for index, (base, matrix) in enumerate(zip(self._base, self._work.model, strict=True)):
+            due, copies = min(rows, len(base)), [matrix, *(copy[index] for copy in self._hot.copies)]
+            for first in range(0, due, _MERGE_BLOCK):
+                own, totals = self._own[: due - first], self._totals[: due - first]
+                collect_changes(own, base[first:], matrix[first:])
+                totals[...] = own
+                self._team.sum(totals)
+                apply_changes(totals, own, base[first:], [copy[first:] for copy in copies if len(copy) > first])
+
+    def state(self) -> list[Matrix]:
+        return self._work.model

@@ -1,0 +1,65 @@
+"""What the ways to share out word2vec's work have in common: threads, deterministic shards and machines.
+
+All keep copies of rows, and merge them by the rule in _kernels/training/merge.h.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from fastvec._kernels.training import Weights
+from fastvec.models._base import Matrix, Report, aligned_zeros
+
+Pause = Callable[[], bool]
+
+
+class Work(NamedTuple):
+    model: list[Matrix]  # The input rows and the output rows.
+    length: int  # The ids of this process.
+    piece_size: int
+    most_pieces: int  # So many take about a tenth of a second.
+    threads: int
+
+
+class Epoch(NamedTuple):
+    train: Callable[[Weights, int, int], None]  # Trains on a range of the ids, and reports it.
+    key: int
+    rate: Callable[[int], float]  # At a position among the ids.
+    report: Report
+
+
+class Schedule(Protocol):
+    pieces: int
+
+    def advance(self, epoch: Epoch, start: int, pause: Pause) -> int:
+        """As `Trainer.advance`. After an epoch's last piece, the model's own matrices hold all that was learned."""
+
+    def state(self) -> list[Matrix]:
+        """The matrices that a checkpoint must hold, to be read or overwritten."""
+
+
+def copy_of(matrix: Matrix) -> Matrix:
+    copy = aligned_zeros(*matrix.shape)
+    copy[...] = matrix
+    return copy
+
+
+def plain(model: list[Matrix]) -> Weights:
+    inputs, outputs = model
+    return Weights(inputs, outputs, inputs[:0], outputs[:0])
+
+
+def pace(copies: int, piece_size: int) -> tuple[int, int]:
+    """The ids that a whole copy trains on in a step, and the rows merged after each. More copies drift apart sooner."""
+    paces = {2: (4, 1024), 4: (1, 2048), 8: (0.5, 1024), math.inf: (0.5, 2048)}
+    pieces, hottest = next(pace for most, pace in paces.items() if copies <= most)
+    return max(1, int(pieces * piece_size)), hottest
+
+
+def rows_due(step: int, hottest: int) -> int:
+    """The top H rows are merged after every step, 2H after every second, 4H after every fourth, and so on."""
+    return hottest * (step & -step)
+
+
+def part(length: int, index: int, count: int) -> tuple[int, int]:
+    return length * index // count, length * (index + 1) // count

@@ -1,0 +1,94 @@
+"""Deterministic training: shards of the corpus take their steps together, so that threads cannot change the result."""
+
+import os
+import threading
+from contextlib import suppress
+
+import numpy as np
+
+from fastvec._kernels.training import Plan, Steps, merge_rows, most_rows
+from fastvec._parallel import run_pieces, usable_cpus
+from fastvec.models._base import Matrix, check_fits
+from fastvec.models._word2vec._schedule import Epoch, Pause, Work, copy_of, pace, part, plain, rows_due
+
+_MOST_SHARDS = 32
+_FEWEST_STEPS = 128  # A shorter corpus gets fewer shards, since shards that agree learn no more than two do.
+_SHORTEST_STRETCH, _LONGEST_STRETCH = 256, int(os.environ.get("STRETCH", 2048))  # The ids of one shard in one step.
+
+
+class DraftShards:
+    """Each shard copies only the rows that it touches in a step; _kernels/training/shards.pyx has the rest."""
+
+    def __init__(self, work: Work, plan: Plan) -> None:
+        self._work = work
+        shards = max(1, min(_MOST_SHARDS, work.length // (_FEWEST_STEPS * _SHORTEST_STRETCH)))
+        stretch = max(_SHORTEST_STRETCH, work.length // (_FEWEST_STEPS * shards))
+        stretch = min(stretch, _LONGEST_STRETCH, work.piece_size)
+        self.pieces = -(-work.length // (shards * stretch))
+        rows, width = sum(map(len, work.model)), work.model[0].shape[1]
+        check_fits((rows + shards * most_rows(plan, rows, stretch)) * width * 4, len(work.model[0]), plan.dim)
+        self._steps = Steps(plan, plain(work.model), shards, max(1, self.pieces), work.threads)
+        ids_at_once = min(work.most_pieces, 8) * work.piece_size * min(work.threads, usable_cpus(), shards)
+        self._steps_at_once = max(1, ids_at_once // (shards * stretch))
+
+    def advance(self, epoch: Epoch, start: int, pause: Pause) -> int:
+        while start < self.pieces and not pause():
+            steps = range(start, min(start + self._steps_at_once, self.pieces))
+            rates = np.array([epoch.rate(sum(part(self._work.length, step, self.pieces)) // 2) for step in steps])
+            for words, predictions, loss in self._steps.take(start, rates, epoch.key).tolist():
+                epoch.report(int(words), int(predictions), loss)
+            start = steps.stop
+        return start
+
+    def state(self) -> list[Matrix]:
+        return self._work.model
+
+
+class WholeShards:
+    """Each of a few shards has a whole copy of the model. For Numba's kernel, and for checkpoints that hold copies.
+
+    A step lasts only milliseconds, so the threads stay for the whole of `advance`, each with its own shards in cache.
+    """
+
+    def __init__(self, work: Work, shards: int) -> None:
+        self._model, self._length, self._shards = work.model, work.length, shards
+        self._threads = min(work.threads, shards)
+        step_size, self._hottest = pace(shards, work.piece_size)
+        self.pieces = -(-work.length // (shards * step_size))
+        check_fits((1 + shards) * sum(matrix.nbytes for matrix in work.model), *work.model[0].shape)
+        self._copies = [[copy_of(matrix) for _ in range(shards)] for matrix in work.model]
+
+    def advance(self, epoch: Epoch, start: int, pause: Pause) -> int:
+        step, stopping = start, False
+
+        def next_step() -> None:
+            nonlocal step, stopping
+            step += 1
+            stopping = step == self.pieces or pause()
+
+        trained, merged = threading.Barrier(self._threads), threading.Barrier(self._threads, next_step)
+
+        def work(index: int, _worker: int) -> None:
+            with suppress(threading.BrokenBarrierError):
+                while not stopping:
+                    for shard in range(index, self._shards, self._threads):
+                        span = part(self._length, step * self._shards + shard, self.pieces * self._shards)
+                        epoch.train(plain([copies[shard] for copies in self._copies]), *span)
+                    trained.wait()
+                    self._merge(step + 1, index)
+                    merged.wait()
+
+        def release() -> None:
+            trained.abort()
+            merged.abort()
+
+        run_pieces(work, range(self._threads), self._threads, on_failure=release)
+        return step
+
+    def _merge(self, steps: int, index: int) -> None:
+        for base, copies in zip(self._model, self._copies, strict=True):
+            due = len(base) if steps == self.pieces else rows_due(steps, self._hottest)
+            merge_rows(base, copies, *part(min(due, len(base)), index, self._threads))
+
+    def state(self) -> list[Matrix]:
+        return [*self._model, *self._copies[0], *self._copies[1]]
