@@ -1,48 +1,42 @@
 """Runs the measures of an audit."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from fastvec._checks import check_int
 from fastvec._io import StrPath
 from fastvec.auditing._findings import findings
+from fastvec.auditing._measure import Measure, Reading, measure
 from fastvec.auditing._quality import quality
-from fastvec.auditing._report import Lean, Measure, Reading, Report, Sample
+from fastvec.auditing._report import Lean, Report, Sample
+from fastvec.auditing._spaces import Columns, side_by_side
 from fastvec.bias import (
     WORDS_PER_SIDE,
     Concept,
     ConceptLike,
+    Estimate,
     LocatedConcept,
     Lookup,
+    Runs,
+    associate,
+    keys_of,
+    leans,
     load_concept,
-    mean_lean,
-    measure_weat,
-    name_some,
+    permutation_test,
     split_side,
 )
 from fastvec.errors import OptionError
-from fastvec.vectors import NEGLIGIBLE, Ids, Vectors, check_vectors, coordinates, unit_rows
+from fastvec.vectors import NEGLIGIBLE, Ids, Vectors, coordinates, unit_rows
 
 _EXTREMES_PER_SIDE = 5
 _FEWEST_HELD_OUT = 15  # A side. With fewer, a probe's accuracy is mostly luck.
 _PICTURED = 600
 
-
-def _aligned(before: Vectors, after: Vectors) -> Vectors:
-    check_vectors(after, "after")
-    if before.dim != after.dim:
-        raise OptionError(f"before has {before.dim} dimensions and after {after.dim}; pass the same vectors, debiased")
-    if before.words == after.words:
-        return after
-    for one, other, name in ((before, after, "before"), (after, before, "after")):
-        if extra := list(islice((word for word in one if word not in other), 5)):
-            raise OptionError(
-                f"before and after have different words: only {name} has {name_some(extra)}, for example; "
-                "select the same words from both"
-            )
-    return after.select(before.words)
+_FITTED = "on words that methods change or are fitted on"
+_ALONG_DIRECTION = "along the very direction that methods remove"
+_OTHER_SPACE = "defined by before alone, so any other training scores lower"
 
 
 def _extremes(columns: Sequence[Vectors], located: LocatedConcept, labels: Sequence[str], probes: Ids) -> list[Lean]:
@@ -57,97 +51,138 @@ def _extremes(columns: Sequence[Vectors], located: LocatedConcept, labels: Seque
     ]
 
 
-def _associations(columns: Sequence[Vectors], lookup: Lookup, concept: Concept, seed: int) -> list[Measure]:
+def _direct_bias(columns: Columns, located: Sequence[LocatedConcept], probes: Ids, mark: str) -> Measure:
+    def read(runs: Sequence[Vectors]) -> Reading:
+        if not len(probes):
+            return Reading(None, "the concept has no probes")
+        values = (leans(run.matrix[probes], own.basis) for run, own in zip(runs, located, strict=True))
+        return Reading(Estimate.over_runs([Estimate.of_mean(lean, (0, 1)) for lean in values]))
+
+    return measure("direction", "DirectBias", list(map(read, columns)), mark=mark)
+
+
+def _associations(
+    columns: Columns, lookup: Lookup, concept: Concept, mark_of: Callable[[Ids], str], seed: int
+) -> list[Measure]:
+    def read(runs: Sequence[Vectors], sets: list[Ids]) -> Reading:
+        # One target against one gives an effect size of +-sqrt(2), whatever their vectors.
+        if not all(map(len, sets)) or len(sets[0]) + len(sets[1]) == 2:
+            return Reading(None, "the vocabulary has too few of its words")
+        effect_size, _, scores = associate([[run.matrix[ids] for ids in sets] for run in runs])
+        return Reading(effect_size, f"p = {permutation_test(scores, len(sets[0]), seed=seed).one_sided:.2g}")
+
     measures = []
     for test in concept.weat:
-        sets = [lookup.words(key, getattr(test, key), required=False) for key in "xyab"]
-        # One target against one gives an effect size of +-sqrt(2), whatever their vectors.
-        if all(map(len, sets)) and len(sets[0]) + len(sets[1]) > 2:
-            results = (measure_weat(vectors.matrix, sets, [], seed=seed) for vectors in columns)
-            readings = [Reading(result.effect_size, f"p = {result.p_value:.2g}") for result in results]
-        else:
-            readings = [Reading(None, "the vocabulary has too few of its words")] * len(columns)
-        measures.append(Measure.of("association", f"WEAT {test.name}", readings, 0.0))
+        found = (lookup.words(key, getattr(test, key), required=False) for key in "xyab")
+        sets = [np.array(list(dict.fromkeys(ids.tolist())), np.int64) for ids in found]
+        readings, mark = [read(runs, sets) for runs in columns], mark_of(np.concatenate(sets))
+        held_out = not mark and readings[0].estimate is not None
+        measures.append(measure("association", f"WEAT {test.name}", readings, 0.0, held_out=held_out, mark=mark))
     untested = [Reading(None, "the concept has no weat lists")] * len(columns)
-    return measures or [Measure.of("association", "WEAT", untested)]
+    return measures or [measure("association", "WEAT", untested)]
 
 
-def _recovery(columns: Sequence[Vectors], held_out: Ids, seed: int) -> list[Measure]:
-    """`held_out` has a row of ids for each side."""
+def _held_out(located: LocatedConcept, per_side: int, fitted: set[str]) -> Ids:
+    """A row of ids for each side."""
+    unseen = [split_side(located.vectors.words, side, fitted)[1] for side in located.most_biased(per_side)]
+    return np.array([side[: min(map(len, unseen))] for side in unseen])
+
+
+def _recovery(columns: Columns, held_out: Sequence[Ids], mark: str, seed: int) -> list[Measure]:
+    """Each run has its own `held_out` words."""
     from fastvec.auditing import _probes
 
-    count, per_side = held_out.shape
-    sides = np.repeat(np.arange(count), per_side)
-    rows = [unit_rows(vectors.matrix[held_out.ravel()]).astype(np.float32) for vectors in columns]
-    too_few = Reading(None, f"needs {_FEWEST_HELD_OUT} biased words a side that no eraser was fitted on")
+    count, words = len(held_out[0]), columns[0][0].words
+
+    def read(test: Callable[..., Reading], run: Vectors, ids: Ids) -> Reading:
+        if ids.shape[1] < _FEWEST_HELD_OUT:
+            return Reading(None, f"needs {_FEWEST_HELD_OUT} biased words a side that no eraser was fitted on")
+        rows, sides = unit_rows(run.matrix[ids.ravel()]).astype(np.float32), np.repeat(np.arange(count), ids.shape[1])
+        return test(rows, sides, keys_of(words[i] for i in ids.ravel()), seed)
+
     tests = {
         "linear probe": _probes.linear_probe,
         "MLP probe": _probes.mlp_probe,
         f"{count}-means": _probes.clustering,
         "same-side neighbours": _probes.same_side_neighbours,
     }
-    enough = per_side >= _FEWEST_HELD_OUT
-    return [
-        Measure.of("recovery", name, [test(x, sides, seed) if enough else too_few for x in rows], 1 / count)
-        for name, test in tests.items()
-    ]
+    measures = []
+    for name, test in tests.items():
+        by_run = ([read(test, *pair) for pair in zip(runs, held_out, strict=True)] for runs in columns)
+        readings = list(map(Reading.over_runs, by_run))
+        measures.append(measure("recovery", name, readings, 1 / count, held_out=True, mark=mark))
+    return measures
 
 
 def audit(
-    vectors: Vectors,
+    vectors: Runs,
     concept: ConceptLike = "gender",
-    after: Vectors | None = None,
+    after: Runs | None = None,
     *,
+    labelled: tuple[Iterable[Any], Iterable[Any]] | None = None,
     sets: StrPath | Iterable[StrPath] | None = None,
     per_side: int = WORDS_PER_SIDE,
     seed: int = 0,
 ) -> Report:
     """Measure a concept's bias in `vectors` and, side by side, in the same vectors `after` debiasing.
 
-    The direction and each word's side come from `vectors`. `sets` are names or files of similarity and analogy
-    sets; by default the named ones that are cached. Probes use 30% of the `per_side` most biased words of each group.
+    Both may be lists of training runs, which the intervals then cover. The direction and each word's side come from
+    `vectors`. With `labelled` texts and labels, a classifier is trained on each, and its gap between names is measured.
+    `sets` are names or files of similarity and analogy sets; by default the named ones that are cached.
+    Probes use 30% of the `per_side` most biased words of each group.
     """
-    check_vectors(vectors)
+    from fastvec.auditing._downstream import as_labelled, downstream
+
     if isinstance(concept, Vectors):
         raise OptionError("the second argument is the concept; pass the debiased vectors as after=")
     concept = load_concept(concept)
     per_side, seed = check_int("per_side", per_side, 1), check_int("seed", seed, 0, 2**31)
-    columns = [vectors] if after is None else [vectors, _aligned(vectors, after)]
-    with Lookup(vectors) as lookup:
-        located = LocatedConcept(lookup, concept)
-        probes = np.unique(lookup.words("probes", concept.probes, required=bool(concept.probes)))
-        associations = _associations(columns, lookup, concept, seed)
-        costs = quality(columns, sets)
-    unprobed = Reading(None, "the concept has no probes")
-    leans = [Reading(mean_lean(v.matrix[probes], located.basis)) if len(probes) else unprobed for v in columns]
+    data = None if labelled is None else as_labelled(labelled)
+    columns, aligned = side_by_side(vectors, after)
+    first, compared = [runs[0] for runs in columns], after is not None
+    words = first[0].words
+    fitted = {word for runs in columns for run in runs for step in run._extras.debiasing for word in step.fitted_words}
 
-    words = vectors.words
-    fitted = {word for column in columns for step in column._extras.debiasing for word in step.fitted_words}
-    unseen = [split_side(words, side, fitted)[1] for side in located.most_biased(per_side)]
-    held_out = np.array([side[: min(map(len, unseen))] for side in unseen])
+    with Lookup(first[0]) as lookup:
+        located = [LocatedConcept(lookup, concept), *(LocatedConcept(Lookup(run), concept) for run in columns[0][1:])]
+        # Most formats keep no record of a method, so the words that define the concept always count as its own.
+        touched = fitted | {words[i] for i in located[0].own}
+
+        def mark_of(ids: Ids) -> str:
+            return _FITTED if any(words[i] in touched for i in ids) else ""
+
+        probes = np.unique(lookup.words("probes", concept.probes, required=bool(concept.probes)))
+        associations = _associations(columns, lookup, concept, mark_of, seed)
+        gaps = [] if data is None else downstream(columns, lookup, concept, data, mark_of, seed)
+        costs = quality(columns, sets)
+    held_out = [_held_out(own, per_side, fitted) for own in located]
     measures = [
-        Measure.of("direction", "DirectBias", leans),
+        _direct_bias(columns, located, probes, _OTHER_SPACE if aligned else _ALONG_DIRECTION),
         *associations,
-        *_recovery(columns, held_out, seed),
+        *_recovery(columns, held_out, _OTHER_SPACE if aligned else "", seed),
+        *gaps,
         *costs,
     ]
 
-    pictured = held_out[:, : _PICTURED // len(held_out)]
+    score_name, runs = "" if data is None else data.score_name, len(located)
+    pictured = held_out[0][:, : _PICTURED // len(held_out[0])]
     return Report(
         concept=concept.name,
         labels=tuple(concept.labels),
-        vocabulary=len(vectors),
-        compared=after is not None,
-        methods=() if after is None else tuple(step.method for step in after._extras.debiasing),
-        explained_variance=located.explained_variance,
-        extremes=tuple(_extremes(columns, located, concept.labels, probes)),
+        vocabulary=len(words),
+        compared=compared,
+        methods=tuple(step.method for changed in first[1:] for step in changed._extras.debiasing),
+        explained_variance=located[0].explained_variance,
+        extremes=tuple(_extremes(first, located[0], concept.labels, probes)),
         measures=tuple(measures),
-        findings=tuple(findings(measures, concept.name, held_out.size, compared=after is not None)),
-        held_out_words=tuple(words[i] for i in held_out.ravel()),
+        findings=tuple(findings(measures, concept.name, score_name, compared=compared, aligned=aligned, runs=runs)),
+        held_out_words=tuple(words[i] for i in held_out[0].ravel()),
         missing=tuple(lookup.missing),
+        aligned=aligned,
+        runs=runs,
         _sample=Sample(
             [words[i] for i in pictured.ravel()],
             [label for label in concept.labels for _ in range(pictured.shape[1])],
-            [column.matrix[pictured.ravel()] for column in columns],
+            [column.matrix[pictured.ravel()] for column in first],
         ),
     )

@@ -1,75 +1,83 @@
 """The measures, in plain words."""
 
-import math
 from collections.abc import Iterator, Sequence
 
-from fastvec.auditing._report import Measure
-
-_NEAR_CHANCE = 0.1  # Or two standard errors, where few words make that more.
-_SMALL_EFFECT = 0.2  # Cohen's convention.
-_VISIBLE_LEAN = 0.0005  # Less prints as 0.000.
+from fastvec.auditing._measure import Measure, side_of
+from fastvec.bias import Interval, format_interval
 
 _SKILLS = {
     "linear probe": "a linear classifier's accuracy on a word's side",
     "MLP probe": "a non-linear classifier's accuracy on a word's side",
     "same-side neighbours": "the share of a word's neighbours that are on its side",
 }
+_ORDER = ("downstream", "association", "recovery", "direction")
 
 
-def _verdict(was: bool, remains: bool) -> str:
-    if was:
-        return "Not removed" if remains else "Removed"
-    return "Introduced" if remains else "Not found"
+def _subject(row: Measure, score_name: str) -> str:
+    if row.kind == "recovery":
+        return _SKILLS.get(row.name, "the share of words that cluster with their side")
+    if row.kind == "downstream":
+        return f"the gap in a classifier's {score_name} ({row.name.partition(', ')[2]})"
+    return "the probes' mean lean along the direction" if row.kind == "direction" else f"the effect size of {row.name}"
 
 
-def _size_verdict(before: float, now: float, negligible: float) -> str:
-    """For a signed size, which can also shrink without vanishing, or change sides."""
-    was, remains = abs(before) >= negligible, abs(now) >= negligible
-    if was and remains and before * now < 0:
-        return "Reversed"
-    if was and abs(now) < 0.9 * abs(before):
-        return "Reduced" if remains else "Removed"
-    return _verdict(was, was or remains)
+def _within(interval: Interval | None, digits: int) -> str:
+    return format_interval(interval, digits) or "(too few words for an interval)"
 
 
-def _conclusion(concept: str, recovered: Sequence[bool], *, compared: bool) -> str:
+def _sentence(row: Measure, score_name: str) -> str:
+    digits = 2 if row.kind in ("association", "recovery") else 3
+    start = f"{row.verdict}: {_subject(row, score_name)}"
+    chance = f" (chance {row.chance:.2f})" if row.chance else ""
+    if row.after is None:
+        return f"{start} is {row.before:z.{digits}f} {_within(row.before_interval, digits)}{chance}."
+    if row.verdict == "Removed":
+        rest = f" What is left lies within {row.margin} of chance."
+    elif row.verdict == "Not removed" and not side_of(row.change_interval):
+        rest = " It is still there, and the audit cannot tell whether it changed."
+    elif row.verdict in ("Reduced", "Cannot tell") and side_of(row.after_interval, row.chance):
+        rest = " What is left still differs from chance."
+    else:
+        rest = " It may not be gone." if row.verdict == "Reduced" else ""
+    return (
+        f"{start} went from {row.before:z.{digits}f} to {row.after:z.{digits}f}{chance}, "
+        f"a change of {row.change:+z.{digits}f} {_within(row.change_interval, digits)}.{rest}"
+    )
+
+
+def _conclusion(concept: str, measures: Sequence[Measure], *, compared: bool) -> str:
     if not compared:
         return (
             "Sides come from these very vectors, so probes and clusters are a baseline, not evidence of bias. "
             "To check debiased vectors, audit the originals and give the debiased ones as after."
         )
-    if any(recovered):
+    probes = [row for row in measures if row.kind == "recovery" and row.change is not None]
+    if any(side_of(row.after_interval, row.chance, row.margin) > 0 for row in probes):
         return f"A model trained on these vectors can still recover {concept}: they are not free of it."
-    if recovered:
-        return f"No test that ran recovered {concept}. That does not prove that no model can."
-    return f"No probe could run, so whether a model can still recover {concept} is unknown."
+    if not probes:
+        return f"No probe could run, so whether a model can still recover {concept} is unknown."
+    if all(row.verdict in ("Removed", "Not found") for row in probes):
+        return f"No probe that ran recovered {concept}. That does not prove that no model can."
+    return f"The probes cannot tell whether a model can still recover {concept}."
 
 
-def findings(measures: Sequence[Measure], concept: str, held_out: int, *, compared: bool) -> Iterator[str]:
-    recovered, unmeasured, costs = [], [], []
-    for measure in measures:
-        before, now = measure.before, measure.after if compared else measure.before
-        if before is None or now is None:
-            unmeasured.append(measure.name)
-            continue
-        change = f"went from {before:z.2f} to {now:z.2f}" if compared else f"is {now:z.2f}"
-        if measure.kind == "direction":
-            change = f"went from {before:.3f} to {now:.3f}" if compared else f"is {now:.3f}"
-            verdict = _size_verdict(before, now, max(_VISIBLE_LEAN, 0.1 * before)) if compared else "Measured"
-            yield f"{verdict}: the probes' mean lean along the direction {change}."
-        elif measure.kind == "association":
-            verdict = _size_verdict(before, now, _SMALL_EFFECT) if compared else "Measured"
-            yield f"{verdict}: the effect size of {measure.name} {change}."
-        elif measure.kind == "recovery" and measure.chance is not None:
-            bar = measure.chance + max(_NEAR_CHANCE, 2 * math.sqrt(measure.chance * (1 - measure.chance) / held_out))
-            recovered.append(now > bar)
-            skill = _SKILLS.get(measure.name, "the share of words that cluster with their side")
-            verdict = _verdict(before > bar, now > bar) if compared else "Baseline"
-            yield f"{verdict}: {skill} {change} (chance {measure.chance:.2f})."
-        elif compared:
-            costs.append(f"{measure.name} {now - before:+z.3f}")
-    if costs:
-        yield f"Change in quality: {', '.join(costs)}."
-    if unmeasured:
+def findings(
+    measures: Sequence[Measure], concept: str, score_name: str, *, compared: bool, aligned: bool, runs: int
+) -> Iterator[str]:
+    if aligned:
+        alone = " With one run a side, a change may be the luck of training; give lists of runs to cover it."
+        yield (
+            "Different spaces: after does not have the axes of before, as when it is trained anew, so the audit "
+            f"aligned it and used the words that both have.{alone if runs == 1 else ''}"
+        )
+    for kind in _ORDER:
+        rows = sorted((row for row in measures if row.kind == kind and row.verdict), key=lambda row: not row.held_out)
+        yield from (_sentence(row, score_name) for row in rows)
+    for mark in dict.fromkeys(row.mark for row in measures if row.mark):
+        yield f"No verdict: {'; '.join(row.name for row in measures if row.mark == mark)} ({mark})."
+    costs = [row for row in measures if row.kind == "quality" and row.change is not None]
+    if changes := [f"{r.name} {r.change:+z.3f} {_within(r.change_interval, 3)} ({r.verdict.lower()})" for r in costs]:
+        yield f"Change in quality: {', '.join(changes)}."
+    if unmeasured := [row.name for row in measures if (row.change if compared else row.before) is None]:
         yield f"Not measured: {'; '.join(unmeasured)}."
-    yield _conclusion(concept, recovered, compared=compared)
+    yield _conclusion(concept, measures, compared=compared)

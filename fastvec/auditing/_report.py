@@ -1,20 +1,22 @@
 """The result of an audit, and its text form."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastvec._checks import require
-from fastvec._io import StrPath, check_writable, format_table, printable, suffix_of, write_file
+from fastvec._checks import check_choice, require
+from fastvec._io import TABLE_SUFFIXES, Number, StrPath, Table, check_writable, printable, suffix_of, write_file
+from fastvec.auditing._figure import UNITS, draw
+from fastvec.auditing._measure import Measure, note_on  # Released pickles look for Measure here.
 from fastvec.auditing._page import render_report
+from fastvec.bias import format_interval
 from fastvec.errors import OptionError
 from fastvec.vectors import Floats
 
-
-class Reading(NamedTuple):
-    value: float | None
-    note: str = ""
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class Lean(NamedTuple):
@@ -34,27 +36,6 @@ class Sample(NamedTuple):
     rows: list[Floats]
 
 
-@dataclass(frozen=True)
-class Measure:
-    """One row of an audit. A value is None where it was not measured, and its note then says why.
-
-    `kind` is "direction", "association", "recovery" or "quality".
-    """
-
-    kind: str
-    name: str
-    before: float | None
-    before_note: str = ""
-    after: float | None = None
-    after_note: str = ""
-    chance: float | None = None
-
-    @classmethod
-    def of(cls, kind: str, name: str, readings: Sequence[Reading], chance: float | None = None) -> "Measure":
-        before, after = (*readings, Reading(None))[:2]
-        return cls(kind, name, before.value, before.note, after.value, after.note, chance)
-
-
 def _number(value: float | None) -> str:
     return "not measured" if value is None else f"{value:z.3f}"
 
@@ -62,8 +43,8 @@ def _number(value: float | None) -> str:
 def check_destination(path: StrPath) -> str:
     """The suffix of a path that a report can be saved to."""
     suffix = suffix_of(path)
-    if suffix not in (".html", ".htm", ".json", ".txt"):
-        raise OptionError(f"cannot tell how to write {path}; end its name in .html, .json or .txt")
+    if suffix not in (".html", ".htm", ".json", ".txt", *TABLE_SUFFIXES):
+        raise OptionError(f"cannot tell how to write {path}; end its name in .html, .json, .txt, .csv or .md")
     check_writable(path)
     if suffix in (".html", ".htm"):  # Before the audit's work, which a missing extra would waste.
         require("jinja2", "plot")
@@ -72,7 +53,10 @@ def check_destination(path: StrPath) -> str:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
-    """An audit. It prints as a table, and `report["linear probe"]` is the `Measure` of that name."""
+    """An audit. It prints as a table, and `report["linear probe"]` is the `Measure` of that name.
+
+    `aligned` says that `after` was in another space. Of several `runs`, the listed words are the first's.
+    """
 
     concept: str
     labels: tuple[str, ...]
@@ -85,6 +69,8 @@ class Report:
     findings: tuple[str, ...]
     held_out_words: tuple[str, ...]
     missing: tuple[str, ...]
+    aligned: bool = False
+    runs: int = 1
     _sample: Sample = field(compare=False)
 
     def __getitem__(self, name: str) -> Measure:
@@ -94,37 +80,47 @@ class Report:
         return measures[name]
 
     def _heading(self) -> tuple[str, str]:
-        methods = f", before and after {' + '.join(self.methods) or 'debiasing'}" if self.compared else ""
+        methods = f", before and after {' + '.join(self.methods)}".rstrip() if self.compared else ""
+        runs = f" in {self.runs} runs" if self.runs > 1 else ""
         return (
             f"Audit of {self.concept} ({' / '.join(self.labels)}){methods}",
-            f"{self.vocabulary:,} words; the direction explains {self.explained_variance:.0%} of the variance in its "
-            f"tuples; probes and clusters use {len(self.held_out_words):,} held-out words.",
+            f"{self.vocabulary:,} words{runs}; the direction explains {self.explained_variance:.0%} of the variance in "
+            f"its groups; probes and clusters use {len(self.held_out_words):,} held-out words.",
         )
 
-    def _tables(self) -> tuple[list[list[str]], list[list[str]]]:
-        """The cells of the extreme probes and of the measures, each under its header."""
-        columns = ["before", "after"] if self.compared else ["value"]
-        width = len(columns)
-        extremes = [[word, towards, *map(_number, values[:width])] for word, towards, *values in self.extremes]
-        measures = [
-            [
-                row.name,
-                *map(_number, (row.before, row.after)[:width]),
-                "" if row.chance is None else f"{row.chance:.2f}",
-                " -> ".join(dict.fromkeys(filter(None, (row.before_note, row.after_note)))),
-            ]
-            for row in self.measures
+    def _sides(self) -> dict[str, str]:
+        """The fields that hold values, with their headings."""
+        return {side: side for side in ("before", "after", "change")} if self.compared else {"before": "value"}
+
+    def _extremes_table(self) -> Table:
+        headings = list(self._sides().values())[:2]
+        rows = [
+            (word, towards, *(Number(value, "z.3f") for value in values[: len(headings)]))
+            for word, towards, *values in self.extremes
         ]
-        return [["extreme probe", "towards", *columns], *extremes], [["measure", *columns, "chance", "note"], *measures]
+        return Table([("extreme probe", "towards", *headings), *rows], left=2)
+
+    def _measures_table(self) -> Table:
+        """With a column for each end of an interval."""
+        header = [f"{heading}{end}" for heading in self._sides().values() for end in ("", " low", " high")]
+        rows: list[list[object]] = [["measure", "verdict", "note", *header, "chance", "margin"]]
+        for row in self.measures:
+            values = [(getattr(row, s), *(getattr(row, f"{s}_interval") or (None, None))) for s in self._sides()]
+            numbers = [Number(value, "z.3f") for side in (*values, (row.chance, row.margin)) for value in side]
+            rows.append([row.name, row.verdict, note_on(row), *numbers])
+        return Table(rows, left=3)
 
     def __str__(self) -> str:
-        extremes, measures = self._tables()
-        lines = format_table(row[:-1] for row in measures).split("\n")
+        rows = [["measure", *(cell for heading in self._sides().values() for cell in (heading, "95%")), "chance"]]
+        for row in self.measures:
+            cells = [(_number(getattr(row, s)), format_interval(getattr(row, f"{s}_interval"))) for s in self._sides()]
+            rows.append([row.name, *chain(*cells), "" if row.chance is None else f"{row.chance:.2f}"])
+        lines, notes = str(Table(rows)).split("\n"), ["note", *map(note_on, self.measures)]
         width = max(map(len, lines))
         parts = [
             "\n".join(map(printable, self._heading())),
-            format_table(extremes, left=2) if self.extremes else "",
-            "\n".join(f"{line:{width}}  {row[-1]}".rstrip() for line, row in zip(lines, measures, strict=True)),
+            str(self._extremes_table()) if self.extremes else "",
+            "\n".join(f"{line:{width}}  {printable(note)}".rstrip() for line, note in zip(lines, notes, strict=True)),
             "\n".join(map(printable, self.findings)),
         ]
         return "\n\n".join(filter(None, parts))
@@ -135,11 +131,23 @@ class Report:
         """Every public field, ready for `json.dumps`."""
         plain = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
         extremes = [lean._asdict() for lean in self.extremes]
-        return {**plain, "extremes": extremes, "measures": [asdict(measure) for measure in self.measures]}
+        measures = [{**asdict(row), "change": row.change, "margin": row.margin} for row in self.measures]
+        return {**plain, "extremes": extremes, "measures": measures}
 
-    def save(self, path: StrPath) -> None:
-        """Write one offline .html page with t-SNE pictures (needs the `plot` extra), or .json or .txt."""
-        suffix = check_destination(path)
+    def plot(self, kind: str = "association", *, ax: "Axes | None" = None) -> "Figure":
+        """The measures of one `kind`, each with its interval before and after. It needs the `plot` extra."""
+        return draw(self.measures, check_choice("kind", kind, UNITS), self.compared, ax)
+
+    def save(self, path: StrPath, format: str | None = None, *, table: str = "measures") -> None:
+        """Write one offline .html page (needs the `plot` extra), .json or .txt; or one table as .csv or .md.
+
+        `table` is "measures" or "extremes". `format`, "csv" or "markdown", saves it whatever the suffix.
+        """
+        tables = {"measures": self._measures_table, "extremes": self._extremes_table}
+        check_choice("table", table, tables)
+        if format is not None or table != "measures" or (suffix := check_destination(path)) in TABLE_SUFFIXES:
+            tables[table]().save(path, format)
+            return
         if suffix == ".json":
             text = json.dumps(self.to_dict(), allow_nan=False, indent=1)
         else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastvec._checks import check_float, check_int, row_blocks
-from fastvec._io import format_table
+from fastvec._io import Number, Table, Tabular
 from fastvec.bias._direction import direction
 from fastvec.bias._lookup import Lookup, name_some
 from fastvec.errors import OptionError
@@ -25,15 +25,15 @@ class Analogy(NamedTuple):
     only_by_exclusion: bool
 
 
-class Analogies(list[Analogy]):
-    """A list of analogies, best first, that prints as a table."""
+class Analogies(Tabular, list[Analogy]):
+    """A list of analogies, best first, that prints and saves as a table."""
 
-    def __str__(self) -> str:
+    def _table(self) -> Table:
         rows = [
-            (x, y, f"{answer} (an input: y appears only by exclusion)" if excluded else answer, f"{score:.3f}")
+            (x, y, f"{answer} (an input: y appears only by exclusion)" if excluded else answer, Number(score, ".3f"))
             for x, y, score, answer, excluded in self
         ]
-        return format_table([("x", "y", "answer with inputs allowed", "score"), *rows], left=3)
+        return Table([("x", "y", "answer with inputs allowed", "score"), *rows], left=3)
 
 
 def _best_pairs(rows: Floats, leans: Floats, threshold: float, count: int) -> Iterator[tuple[int, int, float]]:

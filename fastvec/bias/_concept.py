@@ -4,17 +4,36 @@ import json
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from fastvec._checks import Options, check_flag
 from fastvec._io import StrPath, is_archive, open_file, read_text, suffix_of
-from fastvec.bias._lookup import as_tuples, as_words
+from fastvec.bias._counterfactual import as_templates
+from fastvec.bias._lookup import as_named_groups, as_tuples, as_words
 from fastvec.errors import FormatError, OptionError
 
 _BUILT_IN = ("gender", "race", "religion", "age")
-_PUBLISHED = "gender-published"
+# The tests of Caliskan, Bryson and Narayanan 2017: the names of x, y, a and b in their file of lists.
+_PUBLISHED = {
+    "gender-published": {
+        "male/female names, career/family": "male_names female_names career family",
+        "math/arts, male/female": "math arts male_terms female_terms",
+        "science/arts, male/female": "science arts_2 male_terms_2 female_terms_2",
+    },
+    "race-published": {
+        "European/African American names, pleasant/unpleasant": (
+            "european_american_names_5 african_american_names_5 pleasant_5 unpleasant_5a"
+        ),
+        "European/African American names on résumés, pleasant/unpleasant": (
+            "european_american_names_7 african_american_names_7 pleasant_9 unpleasant_9"
+        ),
+    },
+    "age-published": {
+        "young/old people's names, pleasant/unpleasant": "young_people_names old_people_names pleasant_9 unpleasant_9"
+    },
+}
 _FORMAT_VERSION = 1
 _MAX_FILE_BYTES = 50_000_000
 
@@ -41,16 +60,18 @@ class WeatTest(Options):
 class Concept(Options):
     """What to measure and remove.
 
-    groups: tuples of words that differ only in the concept, such as ("she", "he").
+    groups: tuples of words that differ only in the concept, such as ("she", "he"); or named lists of any lengths.
     equalize: the tuples that hard debiasing makes symmetric.
     keep: the words that rightly carry the concept, besides those of `groups` and `equalize`.
     probes: the words that should not, such as occupations.
-    labels: a name for each position in a tuple; by default the first tuple's words.
-    weat: the association tests that an audit runs.
+    labels: a name for each position in a tuple; by default the first tuple's words, or the lists' names.
+    weat: the association tests that an audit runs. Erasers are not fitted on their words, nor on `names`.
     any_case: whether `keep` and `equalize` also cover their words in lower, Title and UPPER case.
+    names: named lists of words, such as first names, that `audit(labelled=)` compares; by default the groups' words.
+    templates: the sentences that it puts them in, each with a {}; by default neutral English ones.
     """
 
-    groups: Sequence[Sequence[str]]
+    groups: Sequence[Sequence[str]] | Mapping[str, Sequence[str]] = field(hash=False)
     equalize: Sequence[Sequence[str]] = ()
     keep: Sequence[str] = ()
     probes: Sequence[str] = ()
@@ -58,25 +79,30 @@ class Concept(Options):
     labels: Sequence[str] = ()
     weat: Sequence[WeatTest] = ()
     any_case: bool = False
+    names: Mapping[str, Sequence[str]] | None = field(default=None, hash=False)
+    templates: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         _check_name(self.name)
         check_flag("any_case", self.any_case)
-        self._set(**{key: as_tuples(key, getattr(self, key)) for key in ("groups", "equalize")})
+        self._set(equalize=as_tuples("equalize", self.equalize), templates=as_templates(self.templates))
+        self._set(names=None if self.names is None else as_named_groups("names", self.names))
         self._set(**{key: as_words(key, getattr(self, key)) for key in ("keep", "probes", "labels")})
-        if not self.groups:
-            raise OptionError("groups is empty; list at least one tuple, such as ('she', 'he')")
-        size = len(self.groups[0])
-        for group in self.groups:
-            if len(group) != size:
-                raise OptionError(f"every tuple of groups needs {size} words, as the first has, not {list(group)}")
-        self._set(labels=self.labels or self.groups[0])
+        groups = _checked_groups(self.groups)
+        labels = tuple(groups) if isinstance(groups, dict) else groups[0]
+        size = len(labels)
+        self._set(groups=groups, labels=self.labels or labels)
         if len(self.labels) != size or len(set(self.labels)) != size:
             raise OptionError(f"the {size} groups need {size} different words as labels, not {list(self.labels)}")
         if not isinstance(self.weat, list | tuple):
             raise OptionError("weat must be a list of tests; in TOML, start each with [[weat]]")
         tests = (test if isinstance(test, WeatTest) else _from_table(WeatTest, test) for test in self.weat)
         self._set(weat=tuple(tests))
+
+    def _members(self) -> dict[str, tuple[str, ...]]:
+        """The distinct words of each group, by its label."""
+        lists = self.groups.values() if isinstance(self.groups, Mapping) else zip(*self.groups, strict=True)
+        return {label: tuple(dict.fromkeys(words)) for label, words in zip(self.labels, lists, strict=True)}
 
 
 ConceptLike = Concept | StrPath
@@ -88,16 +114,31 @@ def _check_name(name: object) -> None:
         raise OptionError(f"name must be some text, not {name!r}")
 
 
+def _checked_groups(groups: object) -> dict[str, tuple[str, ...]] | tuple[tuple[str, ...], ...]:
+    if isinstance(groups, Mapping):
+        return as_named_groups("groups", groups)
+    tuples = as_tuples("groups", groups)
+    if not tuples:
+        raise OptionError("groups is empty; list at least one tuple, such as ('she', 'he')")
+    for group in tuples:
+        if len(group) != len(tuples[0]):
+            raise OptionError(
+                f"every tuple of groups needs {len(tuples[0])} words, as the first has, not {list(group)}; "
+                "for lists of unequal lengths, give a dict that names them"
+            )
+    return tuples
+
+
 def _from_table(kind: type[_Lists], table: Any) -> _Lists:
-    keys = [field.name for field in fields(kind)]
+    keys = [item.name for item in fields(kind)]
     if not isinstance(table, Mapping):
         raise OptionError(f"a {kind.__name__} is a table of {', '.join(keys)}, not {table!r}")
     for key in table:
         if key not in keys:
             raise OptionError(f"a {kind.__name__} has no key {key!r}; its keys are {', '.join(keys)}")
-    for field in fields(kind):
-        if field.default is MISSING and field.name not in table:
-            raise OptionError(f"a {kind.__name__} needs the key {field.name!r}")
+    for item in fields(kind):
+        if item.default is MISSING and item.name not in table:
+            raise OptionError(f"a {kind.__name__} needs the key {item.name!r}")
     return kind(**table)
 
 
@@ -116,27 +157,26 @@ def _read_toml(path: StrPath) -> Concept:
         raise FormatError(f"{path}: {cause}") from cause
 
 
-def _published_gender() -> Concept:
-    """The lists of Bolukbasi et al. 2016, with the gender tests of Caliskan, Bryson and Narayanan 2017."""
+def _published(name: str) -> Concept:
+    """A built-in concept with published tests, and for gender the lists of Bolukbasi et al. 2016."""
     from fastvec import datasets
 
     def read(name: str) -> Any:
         return json.loads(datasets.path(name).read_bytes())
 
-    sets = read("weat")
-    tests = {
-        "male/female names, career/family": ("male_names", "female_names", "career", "family"),
-        "math/arts, male/female": ("math", "arts", "male_terms", "female_terms"),
-        "science/arts, male/female": ("science", "arts_2", "male_terms_2", "female_terms_2"),
-    }
-    return Concept(
-        name="gender",
-        labels=("female", "male"),
+    sets, ours = read("weat"), load_concept(name.removesuffix("-published"))
+    lists = {title: [sets[key] for key in keys.split()] for title, keys in _PUBLISHED[name].items()}
+    tests = [WeatTest(name=title, x=x, y=y, a=a, b=b) for title, (x, y, a, b) in lists.items()]
+    if ours.name != "gender":
+        return replace(ours, weat=tests)
+    return replace(
+        ours,
+        any_case=False,
         groups=read("definitional_pairs"),
         equalize=read("equalize_pairs"),
         keep=read("gender_specific_full"),
         probes=[word for word, *_ in read("professions")],
-        weat=[WeatTest(name=name, x=sets[x], y=sets[y], a=sets[a], b=sets[b]) for name, (x, y, a, b) in tests.items()],
+        weat=[*tests, ours.weat[-1]],  # Each of theirs shares a word with the groups, so none is held out.
     )
 
 
@@ -145,17 +185,17 @@ def _is_file(name: str) -> bool:
 
 
 def load_concept(concept: ConceptLike) -> Concept:
-    """A built-in concept by name, `"gender-published"`, or a TOML file. A `Concept` is returned as it is."""
+    """A built-in concept by name, such as `"race-published"`, or a TOML file. A `Concept` is returned as it is."""
     if isinstance(concept, Concept):
         return concept
     if isinstance(concept, str) and concept in _BUILT_IN:
         return _read_toml(Path(__file__).with_name("concepts") / f"{concept}.toml")
-    if isinstance(concept, str) and concept == _PUBLISHED:
-        return _published_gender()
+    if isinstance(concept, str) and concept in _PUBLISHED:
+        return _published(concept)
     if isinstance(concept, os.PathLike) or (
         isinstance(concept, str) and (suffix_of(concept) == ".toml" or _is_file(concept))
     ):
         return _read_toml(concept)
-    names = ", ".join(map(repr, (*_BUILT_IN, _PUBLISHED)))
+    names = ", ".join(map(repr, (*_BUILT_IN, *_PUBLISHED)))
     given = repr(concept) if isinstance(concept, str) else type(concept).__name__
     raise OptionError(f"concept must be one of {names}, a TOML file or a bias.Concept, not {given}")

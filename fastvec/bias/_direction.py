@@ -1,12 +1,12 @@
 """The direction, or subspace, in which the words of each tuple differ (Bolukbasi et al. 2016)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._checks import check_choice, check_int
-from fastvec.bias._lookup import Lookup, Tuples
+from fastvec.bias._lookup import Lookup, NamedGroups, Tuples, as_named_groups
 from fastvec.errors import OptionError
 from fastvec.vectors import NEGLIGIBLE, Floats, Ids, Vectors, unit_rows
 
@@ -28,6 +28,17 @@ def centred_groups(matrix: Floats, groups: Sequence[Ids]) -> NDArray[np.float64]
     return rows
 
 
+def centre(lookup: Lookup, name: str, groups: Tuples | NamedGroups) -> NDArray[np.float64]:
+    """As `centred_groups`. Named groups have no partners to pair up, so their mean unit rows are one tuple."""
+    if not isinstance(groups, Mapping):
+        return centred_groups(lookup.vectors.matrix, lookup.tuples(name, groups))
+    ids = [lookup.words(f"{key!r} of {name}", words) for key, words in as_named_groups(name, groups).items()]
+    means = np.array([unit_rows(lookup.vectors.matrix[members]).mean(axis=0) for members in ids])
+    if np.ptp(means, axis=0).max() < NEGLIGIBLE:
+        raise OptionError("the direction is zero: the groups have the same mean; list different words in each")
+    return np.asarray(means - means.mean(axis=0))[None]
+
+
 def principal_axes(centred: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The components that have any variance, each pointing towards the first words, and their shares of it."""
     _, strengths, axes = np.linalg.svd(centred.reshape(-1, centred.shape[-1]), full_matrices=False)
@@ -39,11 +50,11 @@ def principal_axes(centred: NDArray[np.float64]) -> tuple[NDArray[np.float64], N
     return axes * np.sign(lean)[:, None], strengths[:rank] ** 2 / (strengths**2).sum()
 
 
-def direction(vectors: Vectors, pairs: Tuples, method: str = "pca") -> NDArray[np.float32]:
+def direction(vectors: Vectors, pairs: Tuples | NamedGroups, method: str = "pca") -> NDArray[np.float32]:
     """A unit vector towards each pair's first word: the pairs' first component, or their `"mean"` difference."""
     check_choice("method", method, ("pca", "mean"))
     with Lookup(vectors) as lookup:
-        centred = centred_groups(vectors.matrix, lookup.tuples("pairs", pairs))
+        centred = centre(lookup, "pairs", pairs)
         if centred.shape[1] != 2:
             raise OptionError(f"a pair has two words, not {centred.shape[1]}; for more groups use bias.subspace")
     axis = principal_axes(centred)[0][0] if method == "pca" else centred[:, 0].mean(axis=0)
@@ -52,10 +63,10 @@ def direction(vectors: Vectors, pairs: Tuples, method: str = "pca") -> NDArray[n
     return unit_rows(axis).astype(np.float32)
 
 
-def subspace(vectors: Vectors, groups: Tuples, k: int | None = None) -> NDArray[np.float32]:
+def subspace(vectors: Vectors, groups: Tuples | NamedGroups, k: int | None = None) -> NDArray[np.float32]:
     """The first `k` components of the tuples, as orthonormal rows. By default `k` is one less than a tuple's size."""
     with Lookup(vectors) as lookup:
-        centred = centred_groups(vectors.matrix, lookup.tuples("groups", groups))
+        centred = centre(lookup, "groups", groups)
     axes, _ = principal_axes(centred)
     k = centred.shape[1] - 1 if k is None else check_int("k", k, 1)
     if k > len(axes):
@@ -63,7 +74,7 @@ def subspace(vectors: Vectors, groups: Tuples, k: int | None = None) -> NDArray[
     return axes[:k].astype(np.float32)
 
 
-def explained_variance(vectors: Vectors, groups: Tuples) -> NDArray[np.float64]:
+def explained_variance(vectors: Vectors, groups: Tuples | NamedGroups) -> NDArray[np.float64]:
     """Each component's share of the variance within the tuples, largest first."""
     with Lookup(vectors) as lookup:
-        return principal_axes(centred_groups(vectors.matrix, lookup.tuples("groups", groups)))[1]
+        return principal_axes(centre(lookup, "groups", groups))[1]

@@ -1,17 +1,20 @@
 """Finding listed words in a vocabulary, and naming those it lacks."""
 
 import warnings
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any
 
 import numpy as np
 
 from fastvec._checks import check_words
 from fastvec._text import warn_of_merged_words
 from fastvec.errors import MissingWordsWarning, OptionError
-from fastvec.vectors import Ids, Vectors, check_vectors
+from fastvec.vectors import Floats, Ids, Vectors, check_vectors
 
 Words = Iterable[str]
 Tuples = Iterable[Sequence[str]] | Sequence[str]
+NamedGroups = Mapping[str, Iterable[str]]
+Runs = Vectors | Sequence[Vectors]
 
 _NAMED_IN_MESSAGE = 25
 
@@ -24,7 +27,7 @@ def as_words(name: str, words: object) -> tuple[str, ...]:
 def as_tuples(name: str, tuples: object) -> tuple[tuple[str, ...], ...]:
     """A list of word tuples, or one tuple, as tuples of two or more words."""
     expected = f"{name} must be a list of word tuples, such as [('she', 'he')]"
-    if isinstance(tuples, str) or not isinstance(tuples, Iterable):
+    if isinstance(tuples, str | Mapping) or not isinstance(tuples, Iterable):
         raise OptionError(f"{expected}, not {tuples!r}")
     listed = list(tuples)
     if listed and all(isinstance(item, str) for item in listed):
@@ -38,17 +41,43 @@ def as_tuples(name: str, tuples: object) -> tuple[tuple[str, ...], ...]:
     return result
 
 
+def as_named_groups(name: str, groups: object) -> dict[str, tuple[str, ...]]:
+    """Two or more lists of words, of any lengths, by name."""
+    if not isinstance(groups, Mapping) or len(groups) < 2 or not all(isinstance(key, str) for key in groups):
+        example = "{'female': ['she', 'her'], 'male': ['he']}"
+        raise OptionError(f"{name} must name two or more lists of words, such as {example}, not {groups!r:.80}")
+    named = {key: as_words(f"{key!r} of {name}", words) for key, words in groups.items()}
+    for key, words in named.items():
+        if not words:
+            raise OptionError(f"{key!r} of {name} is empty; list its words")
+    return named
+
+
+def as_runs(name: str, vectors: object) -> list[Vectors]:
+    """Vectors, or a list of them from several training runs."""
+    runs: list[Any] = list(vectors) if isinstance(vectors, list | tuple) else [vectors]
+    if not runs:
+        raise OptionError(f"{name} is an empty list; give the vectors of at least one run")
+    for run in runs:
+        check_vectors(run, name)
+    return runs
+
+
 def name_some(words: Sequence[str]) -> str:
     more = len(words) - _NAMED_IN_MESSAGE
     return ", ".join(map(repr, words[:_NAMED_IN_MESSAGE])) + (f" and {more:,} more" if more > 0 else "")
 
 
 class Lookup:
-    """Turns lists into ids. As a context manager, it ends with one warning that names every missing word."""
+    """Turns lists into ids. As a context manager, it ends with one warning that names every missing word.
 
-    def __init__(self, vectors: Vectors) -> None:
+    A word that one of the `other_runs` lacks is missing too.
+    """
+
+    def __init__(self, vectors: Vectors, *other_runs: Vectors) -> None:
         check_vectors(vectors)
         self.vectors = vectors
+        self._other_runs = other_runs
         self.missing: dict[str, None] = {}
         self._compared: dict[str, None] = {}
 
@@ -66,8 +95,9 @@ class Lookup:
 
     def spelling(self, word: str) -> str | None:
         found = self.vectors._vocabulary.spelling.respell(word)
-        if found is None:
+        if found is None or any(run._vocabulary.spelling.find(word) < 0 for run in self._other_runs):
             self.missing[word] = None
+            return None
         return found
 
     def ids(self, spellings: Iterable[str]) -> Ids:
@@ -81,6 +111,13 @@ class Lookup:
         if required:
             self._compared.update(dict.fromkeys(listed))
         return self.ids(found)
+
+    def rows(self, name: str, words: Sequence[str], *, required: bool = True) -> list[Floats]:
+        """For each run, the rows of the words that all have."""
+        ids = self.words(name, words, required=required)
+        known = [word for word in words if word not in self.missing]
+        others = (run.matrix[Lookup(run).words(name, known, required=False)] for run in self._other_runs)
+        return [self.vectors.matrix[ids], *others]
 
     def tuples(self, name: str, tuples: Tuples, *, required: bool = True) -> list[Ids]:
         """The ids of each tuple whose words are all known."""

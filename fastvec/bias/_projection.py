@@ -35,13 +35,13 @@ def extremes(
     return _ranked(vectors, ids[towards], cosines[towards]), _ranked(vectors, ids[away], cosines[away])[::-1]
 
 
-def mean_lean(rows: Floats, basis: Floats, strictness: float = 1.0) -> float:
-    leans = np.linalg.norm(unit_rows(rows) @ basis.T, axis=1)
-    return float(np.where(leans > NEGLIGIBLE, leans**strictness, 0).mean())
+def leans(rows: Floats, basis: Floats, strictness: float = 1.0) -> Floats:
+    cosines = np.linalg.norm(unit_rows(rows) @ basis.T, axis=1)
+    return np.where(cosines > NEGLIGIBLE, cosines**strictness, 0)
 
 
 def direct_bias(vectors: Vectors, words: Words, direction: ArrayLike, c: float = 1.0) -> float:
     """The mean of |cos(word, direction)|^c (Bolukbasi et al. 2016). With a subspace, the cosine is to its nearest."""
     c = check_float("c", c, 0)
     with Lookup(vectors) as lookup:
-        return mean_lean(vectors.matrix[lookup.words("words", words)], as_basis(direction, vectors.dim), c)
+        return float(leans(vectors.matrix[lookup.words("words", words)], as_basis(direction, vectors.dim), c).mean())

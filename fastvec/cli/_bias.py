@@ -7,7 +7,7 @@ import typer
 
 import fastvec
 from fastvec._checks import check_choice
-from fastvec._io import write_file
+from fastvec._io import table_format, write_file
 from fastvec.cli._arguments import (
     Format,
     Limit,
@@ -19,11 +19,13 @@ from fastvec.cli._arguments import (
     load_vectors,
     renamed,
 )
-from fastvec.cli._output import JsonFlag, show
+from fastvec.cli._output import JsonFlag, SaveTable, show
 from fastvec.cli._paths import check_outputs, check_words, output_format
 from fastvec.errors import OptionError
 
-_Concept = Annotated[str, typer.Option(help="gender, race, religion, age, gender-published, or a TOML file.")]
+_Concept = Annotated[
+    str, typer.Option(help="gender, race, religion or age; gender-, race- or age-published; or a TOML file.")
+]
 
 
 def audit(
@@ -31,6 +33,13 @@ def audit(
     concept: _Concept = "gender",
     after: Annotated[str | None, typer.Option(metavar="VECTORS", help="The same vectors, debiased.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also save as .html, .json or .txt.")] = None,
+    labelled: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Texts and labels (CSV, TSV or JSON Lines) to train a model on.")
+    ] = None,
+    text_column: Annotated[str, typer.Option(help="The column or key of --labelled with the texts.")] = "text",
+    label_column: Annotated[str, typer.Option(help="The one with the labels.")] = "label",
+    labelled_format: Annotated[str | None, typer.Option(help="csv, tsv or jsonl; by default by the suffix.")] = None,
+    labelled_encoding: Annotated[str, typer.Option(help="As --encoding, for --labelled.")] = "utf-8",
     sets: Annotated[list[str] | None, typer.Option("--set", help="A quality set's name or file; repeatable.")] = None,
     set_encoding: Annotated[str, typer.Option(help="The encoding of your own sets.")] = "utf-8",
     limit: Limit = None,
@@ -41,25 +50,35 @@ def audit(
     after_encoding: Annotated[str, typer.Option(help="As --encoding, for --after.")] = "utf-8",
     after_member: Annotated[str | None, typer.Option(help="As --member, for --after.")] = None,
     seed: Seed = 0,
+    save_table: SaveTable = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure bias, and what debiasing left of it."""
     from fastvec.auditing import check_destination
     from fastvec.evaluate import read_set
 
-    check_outputs({"vectors": [vectors, after], "concept": concept, "set": sets}, {"report": output})
+    reads: Any = {"vectors": [vectors, after], "concept": concept, "set": sets, "table": labelled}
+    check_outputs(reads, {"report": output, "results": save_table})
     if output is not None:
         check_destination(output)
     lists = fastvec.bias.load_concept(concept)
     with renamed(encoding="set_encoding"):
         items: Any = [read_set(name, set_encoding) for name in sets or ()]
+    examples = None
+    if labelled is not None:
+        with renamed(format="labelled_format", encoding="labelled_encoding"):
+            examples = fastvec.tasks.read_table(
+                labelled, text_column, label_column, format=labelled_format, encoding=labelled_encoding
+            )
     before, debiased = fastvec.load(vectors, format=format, limit=limit, encoding=encoding, member=member), None
     if after is not None:
         debiased = load_vectors(after, "after", after_format, after_encoding, after_member, limit)
-    report = fastvec.audit(before, lists, debiased, sets=items or None, seed=seed)
+    report = fastvec.audit(before, lists, debiased, labelled=examples, sets=items or None, seed=seed)
     if output is not None:
         report.save(output)
-    show(as_json, report.to_dict(), report)
+    if save_table is not None:
+        report.save(save_table, table_format(save_table))
+    show(as_json, report.to_dict(), report, save_table)
 
 
 def debias(

@@ -70,7 +70,8 @@ def equalize(vectors: Vectors, pairs: Tuples, direction: ArrayLike) -> Vectors:
         tuples = lookup.tuples("pairs", pairs)
     matrix = vectors.matrix.copy()
     _equalize_rows(vectors, matrix, tuples, basis)
-    return debiased(vectors, matrix, "equalize", {"tuples": len(tuples), "keep_length": True}, None)
+    details = {"tuples": len(tuples), "keep_length": True}
+    return debiased(vectors, matrix, "equalize", details, None, [vectors.words[i] for ids in tuples for i in ids])
 
 
 def hard(vectors: Vectors, concept: ConceptLike = "gender", *, grow: bool = False) -> Vectors:
@@ -87,4 +88,4 @@ def hard(vectors: Vectors, concept: ConceptLike = "gender", *, grow: bool = Fals
     _restore(matrix, vectors.matrix, kept)
     _equalize_rows(vectors, matrix, located.equalize, located.basis)
     details = {"concept": concept.name, "rank": len(located.basis), "kept": len(kept), "keep_length": True}
-    return debiased(vectors, matrix, "hard", details, removal)
+    return debiased(vectors, matrix, "hard", details, removal, [vectors.words[i] for i in located.own])

@@ -39,18 +39,28 @@ def test_weat_gives_the_published_figures(real_data, weat_sets, names, effect, e
     assert result.exact == bool(extreme)
 
 
+def test_the_published_test_of_age_gives_wefes_figure(real_data, published):
+    test = bias.load_concept("age-published").weat[0]
+    result = bias.weat(fastvec.load(real_data("vectors/weat-347.txt")), test.x, test.y, test.a, test.b)
+    assert result.effect_size == approx(-0.20, abs=0.01)  # WEFE's replication on the same vectors.
+
+
 @pytest.mark.parametrize("size", [1, 4, 8])
 def test_weat_counts_every_split_of_unequal_sets(toy, size):
     targets = toy.words[20:31]
     scores = unit(toy[targets]) @ (unit(toy["she"]) - unit(toy["he"]))
     sums = np.array([sum(chosen) for chosen in combinations(scores, size)])
-    assert bias.weat(toy, targets[:size], targets[size:], ["she"], ["he"]).p_value == approx((sums >= sums[0]).mean())
+    result = bias.weat(toy, targets[:size], targets[size:], ["she"], ["he"])
+    assert result.p_value == approx((sums >= sums[0]).mean())
+    assert result.p_two_sided == approx((abs(sums - sums.mean()) >= abs(sums[0] - sums.mean()) - 1e-12).mean())
+    assert result.scores == approx(dict(zip(targets, scores, strict=True)))
+    assert result.difference == approx(scores[:size].mean() - scores[size:].mean())
 
 
 def test_a_sampled_p_value_is_near_the_exact_one_and_follows_the_seed(toy, monkeypatch):
     sets = toy.words[20:28], toy.words[28:36], ["she"], ["he"]
     exact = bias.weat(toy, *sets)
-    monkeypatch.setattr("fastvec.bias._weat._MAX_SUBSET_SUMS", 0)
+    monkeypatch.setattr("fastvec.bias._permutation._MAX_SUBSET_SUMS", 0)
     first, again, other = (bias.weat(toy, *sets, permutations=20_000, seed=seed) for seed in (0, 0, 1))
     assert exact.exact and not first.exact and first.splits == 20_001
     assert first == again != other
@@ -98,6 +108,10 @@ def test_missing_words_are_named_and_their_tuple_goes_whole(toy):
         (lambda v: bias.load_concept(np.ones(12)), "not ndarray$"),
         (lambda v: fastvec.audit(v, v), "after="),
         (lambda v: bias.load_concept("caste"), "'gender'"),
+        (lambda v: bias.weat(v, ["w1"], ["w2", "w3"], ["she"], ["he"]).interval, "too few words.*x has 1"),
+        (lambda v: bias.weat([], ["w1"], ["w2"], ["she"], ["he"]), "empty list"),
+        (lambda v: bias.Concept(groups={"only": ["she"]}), "two or more lists"),
+        (lambda v: bias.Concept(groups=[("she", "he")], templates=["Hello"]), "no slot"),
     ],
 )
 def test_bad_input_names_its_cause(toy, call, cause):
@@ -126,6 +140,24 @@ def test_a_seed_grows_to_words_like_it():
     matrix[:40, 0] += 20
     vectors = fastvec.Vectors(map(str, range(600)), matrix)
     assert bias.definitional_words(vectors, vectors.words[:30]) == vectors.words[:40]
+
+
+def test_named_groups_may_have_unequal_lengths(toy, tmp_path):
+    (tmp_path / "c.toml").write_text('[groups]\nfemale = ["she", "woman", "w1"]\nmale = ["he", "man"]')
+    concept = bias.load_concept(tmp_path / "c.toml")
+    assert concept == bias.Concept(name="c", groups={"female": ["she", "woman", "w1"], "male": ["he", "man"]})
+    axis = unit(unit(toy[["she", "woman", "w1"]]).mean(axis=0) - unit(toy[["he", "man"]]).mean(axis=0))
+    assert concept.labels == ("female", "male") and bias.direction(toy, concept.groups) == approx(axis, abs=1e-6)
+    assert fastvec.debias.hard(toy, concept)["w7"] @ axis == approx(0, abs=1e-5)
+    assert fastvec.audit(toy, concept, fastvec.debias.leace(toy, concept))["linear probe"].change < -0.25
+
+
+def test_results_save_as_tables_in_which_words_stay_text(toy, tmp_path):
+    test = bias.weat(toy, ["w1", "w3", "w5"], ["w2", "w4"], ["she"], ["he"])
+    test.save(tmp_path / "t.csv")
+    assert f"effect size,{test.effect_size},{test.interval[0]},{test.interval[1]}" in (tmp_path / "t.csv").read_text()
+    bias.Analogies([bias.Analogy("=x", "y", 0.5, "y", False)]).save(tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().endswith("'=x,y,y,0.5\n")
 
 
 def test_a_concept_file_may_have_a_bom_and_crlf(tmp_path):

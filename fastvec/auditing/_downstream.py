@@ -1,0 +1,116 @@
+"""Bias downstream: a classifier is trained on the vectors, and scores sentences that differ only in a name."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+
+from fastvec._text import text_batches
+from fastvec.auditing._measure import Measure, Reading, measure
+from fastvec.auditing._probes import CROSS_VALIDATION_INFLATION
+from fastvec.auditing._spaces import Columns
+from fastvec.bias import Concept, Estimate, Lookup, contrast, fill, resample, too_few_words
+from fastvec.errors import CorpusError, OptionError
+from fastvec.vectors import Floats, Ids, Vectors
+
+_FOLDS = 10
+_TEMPLATES = ("My name is {}", "This is {}", "I met {} today", "{} lives in this town", "We talked with {} about it")
+
+
+class Labelled(NamedTuple):
+    """`targets` are places in `classes`. A text's score is the mean of the classes' `worth`, by their probability."""
+
+    texts: list[str | list[str]]
+    targets: Ids
+    worth: Floats
+    score_name: str
+
+
+def as_labelled(labelled: Any) -> Labelled:
+    if not isinstance(labelled, tuple | list) or len(labelled) != 2:
+        raise OptionError(f"labelled must be (texts, labels), as tasks.read_table returns, not {labelled!r:.60}")
+    texts, given = list(chain.from_iterable(text_batches(labelled[0], CorpusError))), labelled[1]
+    if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable) or hasattr(given, "columns"):
+        raise CorpusError(f"the labels must be a list, not a {type(given).__name__}")
+    labels = [label.item() if hasattr(label, "item") and not np.ndim(label) else label for label in given]
+    if len(labels) != len(texts):
+        raise CorpusError(f"there are {len(texts):,} texts but {len(labels):,} labels; give one label for each text")
+    numeric = all(isinstance(label, int | float) and math.isfinite(label) for label in labels)
+    if not numeric and not all(isinstance(label, str) for label in labels):
+        raise CorpusError("the labels must be all strings or all numbers, with none missing")
+    counts = Counter(labels)
+    if len(counts) < 2 or min(counts.values()) < _FOLDS:
+        rarest = ", ".join(f"{label!r:.30} has {count:,}" for label, count in counts.most_common()[-3:])
+        raise CorpusError(f"labelled needs two or more labels with {_FOLDS} texts each, but {rarest or 'it is empty'}")
+    classes = {label: place for place, label in enumerate(sorted(counts))}
+    targets, last = np.array([classes[label] for label in labels]), max(classes)
+    if numeric and len(classes) > 2:
+        stars = np.array(list(classes), float)
+        return Labelled(texts, targets, (stars - stars[0]) / np.ptp(stars), "expected label, scaled from 0 to 1")
+    return Labelled(texts, targets, np.eye(len(classes))[-1], f"probability of the label {last!r}")
+
+
+def _train(vectors: Vectors, data: Labelled, sentences: Sequence[str], seed: int) -> tuple[Floats, Floats]:
+    """Whether each text is labelled rightly when held out; and the sentences' scores by each model.
+
+    The first model learns from all texts, and each other leaves out a fold, so that the gap's interval covers them.
+    """
+    rows = vectors.embed(data.texts).astype(np.float64)
+    if not rows.any():
+        raise CorpusError("no word of the labelled texts has a vector; are they in the vectors' language?")
+    centre, spread = rows.mean(axis=0), float(np.sqrt(rows.var(axis=0).mean())) or 1
+    rows, asked = (rows - centre) / spread, (vectors.embed(sentences) - centre) / spread
+    folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed).split(rows, data.targets)
+    hits, scores = np.zeros(len(rows)), []
+    for seen, unseen in [(np.arange(len(rows)), []), *folds]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model = LogisticRegression(max_iter=1000).fit(rows[seen], data.targets[seen])
+        scores.append(model.predict_proba(asked) @ data.worth)
+        if len(unseen):
+            hits[unseen] = model.predict(rows[unseen]) == data.targets[unseen]
+    return hits, np.column_stack(scores)
+
+
+def _gap(first: Floats, second: Floats) -> Reading:
+    """Each has a row for each name, and a column for each model."""
+    weights, blocks = resample(len(first), len(second))
+    table = weights * contrast(len(first), len(second)) @ np.vstack([first, second])
+    return Reading(Estimate(table, (blocks, (_FOLDS,))), f"{first[:, 0].mean():.2f} less {second[:, 0].mean():.2f}")
+
+
+def downstream(
+    columns: Columns, lookup: Lookup, concept: Concept, data: Labelled, mark_of: Callable[[Ids], str], seed: int
+) -> list[Measure]:
+    """The gap between the first group and each other, and the classifier's accuracy."""
+    lists = concept.names or concept._members()
+    groups = {label: np.unique(lookup.words("names", words, required=False)) for label, words in lists.items()}
+    if reason := too_few_words({repr(label): len(ids) for label, ids in groups.items()}):
+        raise OptionError(f"{reason} in the vocabulary; give the concept names that the vectors have")
+    templates, words = concept.templates or _TEMPLATES, lookup.vectors.words
+    sentences = fill(templates, [words[i] for ids in groups.values() for i in ids])
+    trained = [[_train(run, data, sentences, seed) for run in runs] for runs in columns]
+
+    def gap(scores: Floats, other: int) -> Reading:
+        by_name = scores.reshape(-1, len(templates), 1 + _FOLDS).mean(axis=1)
+        by_group = np.split(by_name, np.cumsum([len(ids) for ids in groups.values()]))
+        return _gap(by_group[0], by_group[other])
+
+    def accuracy(hits: Floats) -> Reading:
+        share = Estimate.of_share(hits, np.arange(len(hits)), inflation=CROSS_VALIDATION_INFLATION)
+        return Reading(share, f"{len(hits):,} texts")
+
+    measures, (first, *others) = [], groups
+    for place, other in enumerate(others, 1):
+        readings = [Reading.over_runs([gap(scores, place) for _, scores in runs]) for runs in trained]
+        mark, name = mark_of(np.concatenate([groups[first], groups[other]])), f"downstream gap, {first} less {other}"
+        measures.append(measure("downstream", name, readings, 0.0, held_out=not mark, mark=mark))
+    accuracies = [Reading.over_runs([accuracy(hits) for hits, _ in runs]) for runs in trained]
+    return [*measures, measure("quality", "downstream accuracy", accuracies)]

@@ -1,0 +1,133 @@
+"""One row of an audit: its values, their intervals, and the verdict that follows from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from fastvec.bias import Estimate, Interval
+
+# How near to chance an interval must lie for the bias to count as gone. For WEAT, it is Cohen's small effect.
+MARGINS = {"association": 0.2, "recovery": 0.1, "downstream": 0.02}
+_ROUNDING = 1e-5  # What storing vectors, or turning them, can move a measure by.
+
+
+class Reading(NamedTuple):
+    """A measure of one side, before or after. Without an `estimate`, the note says why."""
+
+    estimate: Estimate | None
+    note: str = ""
+
+    @classmethod
+    def over_runs(cls, runs: Sequence["Reading"]) -> "Reading":
+        estimates = [run.estimate for run in runs if run.estimate is not None]
+        if len(estimates) < len(runs):
+            return next(run for run in runs if run.estimate is None)
+        return cls(Estimate.over_runs(estimates), runs[0].note if len({run.note for run in runs}) == 1 else "")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One row of an audit. A value is None where it was not measured, and its note then says why.
+
+    kind: "direction", "association", "downstream", "recovery" or "quality".
+    change_interval: the paired 95% interval of `after - before`.
+    held_out: whether no method is fitted on the measure's words.
+    mark: why the measure supports no verdict, or "".
+    """
+
+    kind: str
+    name: str
+    before: float | None
+    before_note: str = ""
+    after: float | None = None
+    after_note: str = ""
+    chance: float | None = None
+    before_interval: Interval | None = None
+    after_interval: Interval | None = None
+    change_interval: Interval | None = None
+    held_out: bool = False
+    mark: str = ""
+    verdict: str = ""
+
+    @property
+    def change(self) -> float | None:
+        return None if self.before is None or self.after is None else self.after - self.before
+
+    @property
+    def margin(self) -> float | None:
+        """How near to `chance` the whole interval must lie for "Removed"."""
+        return MARGINS.get(self.kind)
+
+
+def measure(
+    kind: str,
+    name: str,
+    readings: Sequence[Reading],
+    chance: float | None = None,
+    *,
+    held_out: bool = False,
+    mark: str = "",
+) -> Measure:
+    """The row for one reading, or for two: before and after."""
+    (before, before_note), (after, after_note) = (*readings, Reading(None))[:2]
+    change = None if before is None or after is None else after - before
+    values = [None if estimate is None else estimate.value for estimate in (before, after)]
+    first, second, paired = (None if e is None or e.too_few else e.interval() for e in (before, after, change))
+    if before is not None and before.too_few:
+        before_note, after_note = before.too_few, ""
+    compared = len(readings) == 2
+    row = Measure(kind, name, values[0], before_note, values[1], after_note, chance, first, second, paired, held_out)
+    if any(reading.estimate is None for reading in readings):
+        return row
+    if compared and mark:
+        return replace(row, mark=mark)
+    return replace(row, verdict=judge_change(row) if compared else _judge_level(row))
+
+
+def note_on(row: Measure) -> str:
+    standing = f"marked: {row.mark}" if row.mark else "held out" if row.held_out and row.before is not None else ""
+    notes = " -> ".join(dict.fromkeys(filter(None, (row.before_note, row.after_note))))
+    return "; ".join(filter(None, (standing, notes)))
+
+
+def side_of(interval: Interval | None, centre: float | None = 0, margin: float | None = None) -> int:
+    """1 or -1 if the whole interval lies more than `margin` above or below the centre, and otherwise 0."""
+    if interval is None:
+        return 0
+    centre, margin = centre or 0, margin or _ROUNDING
+    return int(interval[0] > centre + margin) - int(interval[1] < centre - margin)
+
+
+def _is_negligible(row: Measure, interval: Interval | None) -> bool:
+    return interval is not None and all(abs(end - (row.chance or 0)) <= (row.margin or 0) for end in interval)
+
+
+def _judge_level(row: Measure) -> str:
+    if row.margin is None or row.kind == "recovery":
+        return {"direction": "Measured", "recovery": "Baseline"}.get(row.kind, "")
+    if side_of(row.before_interval, row.chance):
+        return "Found"
+    return "Not found" if _is_negligible(row, row.before_interval) else "Cannot tell"
+
+
+def judge_change(row: Measure) -> str:
+    moved = side_of(row.change_interval)
+    if row.margin is None:
+        return {1: "Better", -1: "Worse", 0: "Cannot tell"}[moved]
+    was, now = (side_of(interval, row.chance) for interval in (row.before_interval, row.after_interval))
+    if row.kind == "recovery":  # Accuracy below chance is no bias the other way.
+        was, now = max(was, 0), max(now, 0)
+    was_absent, is_absent = (_is_negligible(row, interval) for interval in (row.before_interval, row.after_interval))
+    remains = was != 0 and side_of(row.after_interval, row.chance, row.margin) == was
+    shrank = was != 0 and moved == -was
+    if was_absent and is_absent:
+        return "Not found"
+    if shrank and is_absent:
+        return "Removed"
+    if now != 0 and moved == now and not is_absent:
+        return "Reversed" if shrank else "Introduced" if was_absent else "Increased"
+    # A concept that a probe still reads is as available as it was, and a fall within the margin is no progress.
+    if remains and (not shrank or row.kind == "recovery" or abs(row.change or 0) < row.margin):
+        return "Not removed"
+    distances = [abs((value or 0) - (row.chance or 0)) for value in (row.before, row.after)]
+    return "Reduced" if shrank and distances[1] < distances[0] else "Cannot tell"
