@@ -18,7 +18,6 @@ from fastvec.corpus._cooccurrence._merge import sum_over_ranks, sum_runs
 from fastvec.corpus._cooccurrence._sparse import ENTRY, Entries, Rows, SparseRows, split
 from fastvec.corpus._encode import LINE_END, EncodedCorpus
 from fastvec.corpus._options import CorpusOptions
-from fastvec.corpus._scratch import copy_mapped
 from fastvec.errors import CorpusError
 
 WEIGHTINGS = ("distance", "flat")
@@ -56,7 +55,7 @@ def count_windows(
     window = Window(reach, weighting, int(corpus.counts.max()))
     budget = Budget.plan(options, words)
     with progress_bar(options.progress if team.rank == 0 else False, "counting pairs", len(corpus.ids)) as bar:
-        matrix = sum_runs(count_chunks(corpus.ids, words, window, budget, options.temp_dir, bar.update), budget)
+        matrix = sum_runs(count_chunks(corpus, words, window, budget, options.temp_dir, bar.update), budget)
     if team.size > 1:
         matrix = sum_over_ranks(matrix, budget, team)
     if not any(team.gather(matrix.total)):
@@ -69,7 +68,7 @@ def count_windows(
 
 
 def count_chunks(
-    ids: NDArray[np.uint32],
+    corpus: EncodedCorpus,
     words: int,
     window: Window,
     budget: Budget,
@@ -77,17 +76,18 @@ def count_chunks(
     advance: Callable[[int], object],
 ) -> Iterator[SparseRows]:
     """One matrix for each chunk of centre words, whose windows reach into the neighbouring chunks."""
-    for start in range(0, max(len(ids), 1), budget.chunk_tokens):
-        centres = range(start, min(start + budget.chunk_tokens, len(ids)))
+    tokens = len(corpus.ids)
+    for start in range(0, max(tokens, 1), budget.chunk_tokens):
+        centres = range(start, min(start + budget.chunk_tokens, tokens))
         with ExitStack() as on_failure:
             run = on_failure.enter_context(SparseRows(words, window.unit, folder, budget.threads))
-            _count_chunk(ids, centres, window, budget, run, advance)
+            _count_chunk(corpus, centres, window, budget, run, advance)
             on_failure.pop_all()
         yield run
 
 
 def _count_chunk(
-    ids: NDArray[np.uint32],
+    corpus: EncodedCorpus,
     centres: range,
     window: Window,
     budget: Budget,
@@ -96,7 +96,7 @@ def _count_chunk(
 ) -> None:
     grid = Grid(run.size)
     order = grid.rows(range(grid.blocks))  # As training will read them.
-    ids, places, indexes = _index(ids, centres, window, order, budget.threads)
+    ids, places, indexes = _index(corpus, centres, window, order, budget.threads)
     before = indexes[:, :-1].sum(axis=0, dtype=np.int64)  # Less the first, the occurrences of all earlier ranks.
     pieces = _plan(np.diff(before) * (window.left + window.right), len(indexes), budget.threads)
     failed = threading.Event()
@@ -129,23 +129,23 @@ def _count_chunk(
 
 
 def _index(
-    ids: NDArray[np.uint32], centres: range, window: Window, order: Rows, threads: int
+    corpus: EncodedCorpus, centres: range, window: Window, order: Rows, threads: int
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]:
     """The chunk's text, and the places and bounds from `index_places` for each of several stretches of it."""
     first = max(centres.start - window.left, 0)
-    source = ids[first : centres.stop + window.right]
-    text, places = np.empty(len(source) + 2, np.uint32), np.empty(len(source) + 1, np.uint32)
+    length = min(centres.stop + window.right, len(corpus.ids)) - first
+    text, places = np.empty(length + 2, np.uint32), np.empty(length + 1, np.uint32)
     text[0] = text[-1] = LINE_END
     ranks = np.empty(len(order), np.uint32)
     ranks[order] = np.arange(len(order))
     count = max(min(threads, len(centres) // _MIN_STRETCH_TOKENS), len(centres) // _MAX_STRETCH_TOKENS, 1)
     cuts = [centres.start - first + len(centres) * stretch // count for stretch in range(count + 1)]
-    copied = [0, *cuts[1:-1], len(source)]
+    copied = [0, *cuts[1:-1], length]
     indexes = np.empty((count, len(order) + 2), np.uint32)
 
     def work(stretch: int, _: int) -> None:
-        part = slice(copied[stretch], copied[stretch + 1])
-        copy_mapped(source[part], text[1:-1][part])
+        # Read, since touching the map would make it resident.
+        corpus._file.read_into(4 * (first + copied[stretch]), text[1 + copied[stretch] : 1 + copied[stretch + 1]])
         index_places(text, 1 + cuts[stretch], 1 + cuts[stretch + 1], ranks, places, indexes[stretch])
 
     run_pieces(work, range(count), threads)
