@@ -52,16 +52,16 @@ FV_INLINE double train_rows(const glove_weights *weights, const glove_record *re
                 step(c + k, width, old_c, clip(vf_mul(descent, old_w), GLOVE_CLIP * m.rate));
             }
         } else {
-            for (k = 0; k < used; k += VF_LANES) {
-                for (int line = 0; line < 2 && k % GLOVE_LINE == 0; line++) {
-                    fv_prefetch_far(later_w + 2 * k + line * GLOVE_LINE);
-                    fv_prefetch_far(later_c + 2 * k + line * GLOVE_LINE);
+            FV_UNROLL for (int line = 0; line < width; line += GLOVE_LINE) {
+                fv_prefetch_far(later_c + 2 * line), fv_prefetch_far(later_c + 2 * line + GLOVE_LINE);
+                fv_prefetch_far(later_w + 2 * line), fv_prefetch_far(later_w + 2 * line + GLOVE_LINE);
+                for (int lane = 0; lane < GLOVE_LINE && (k = line + lane) < used; lane += VF_LANES) {
+                    vf old_w = vf_load(w + k), old_c = vf_load(c + k);
+                    FV_KEEP_IN_REGISTER(old_w);
+                    FV_KEEP_IN_REGISTER(old_c);
+                    step(w + k, width, old_w, vf_mul(descent, old_c));
+                    step(c + k, width, old_c, vf_mul(descent, old_w));
                 }
-                vf old_w = vf_load(w + k), old_c = vf_load(c + k);
-                FV_KEEP_IN_REGISTER(old_w);
-                FV_KEEP_IN_REGISTER(old_c);
-                step(w + k, width, old_w, vf_mul(descent, old_c));
-                step(c + k, width, old_c, vf_mul(descent, old_w));
             }
         }
         step_bias(w_bias, g);
