@@ -1,4 +1,4 @@
-"""Threads for a stream of items whose work has a short step that must be taken in order."""
+"""Threads for the spans of an array, and for a stream of items whose work has a short step to take in order."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +17,11 @@ Turn = Callable[[Callable[[Any], Any]], Any]
 
 class _AbandonedError(Exception):
     """An earlier item failed, so this one's turn will not come."""
+
+
+def run_spans(work: Callable[[int, int], object], total: int, size: int, threads: int) -> None:
+    """Call `work(start, stop)` for each span of that size below `total`, in no order."""
+    run_pieces(lambda span, _: work(span * size, min((span + 1) * size, total)), range(-(-total // size)), threads)
 
 
 def run_stream(

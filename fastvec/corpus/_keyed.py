@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import repeat
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.text import TokenPacker, first_seen, renumber
+from fastvec._parallel import Turn, run_stream
 from fastvec.corpus._blocks import Block, Deferred, packed_blocks, text_blocks
 from fastvec.corpus._draft import Draft, write_draft
 from fastvec.corpus._options import CorpusOptions
@@ -52,13 +54,13 @@ class KeyedCorpus:
     def __init__(
         self, blocks: Iterable[Block | Deferred], threads: int, aliases: _Aliases, longest: int | None = None
     ) -> None:
-        self._aliases, self._longest = aliases, longest
+        self._aliases, self._longest, self._threads = aliases, longest, threads
         with ExitStack() as files:
             self._draft = Draft(files.enter_context(ScratchFile(None)), files.enter_context(ScratchFile(None)))
             write_draft(self._draft, blocks, CorpusOptions(threads=threads))
             self.tokens, self.sentences = self._draft.tokens, self._draft.lines
             if longest is not None:
-                self.sentences = sum(count for _, chunks in self._segments() for _, count in chunks)
+                self.sentences = self._walk(repeat(None))[-1][2]
             self._files = files.pop_all()
 
     @classmethod
@@ -97,15 +99,13 @@ class KeyedCorpus:
         counts = np.bincount(places, np.concatenate(weights), len(rows)).astype(np.int64)
         order = np.argsort(-counts, kind="stable")
         own_ids = np.argsort(order)
-        marks, file = [(0, 0, 0)], self._draft.ids
-        for some, (_, chunks) in zip(found, self._segments(), strict=True):
-            final_ids = np.full(len(some), MISSING, np.uint32)
-            final_ids[some >= 0] = own_ids[np.searchsorted(rows, some[some >= 0])]
-            for ids, sentences in chunks:
-                written, tokens_before, sentences_before = marks[-1]
-                tokens, kept = int(np.count_nonzero(ids)), renumber(ids, final_ids)
-                file.write(4 * written, ids[:kept])
-                marks.append((written + kept, tokens_before + tokens, sentences_before + sentences))
+
+        def final_ids(some: NDArray[np.int64]) -> NDArray[np.uint32]:
+            ids = np.full(len(some), MISSING, np.uint32)
+            ids[some >= 0] = own_ids[np.searchsorted(rows, some[some >= 0])]
+            return ids
+
+        marks, file = self._walk(map(final_ids, found)), self._draft.ids
         file.truncate(4 * marks[-1][0])
         return KeyedIds(file.map(np.uint32), rows[order], counts[order], np.array(marks, np.float64).T.copy())
 
@@ -117,19 +117,28 @@ class KeyedCorpus:
             keys = [originals[int(key[1:])] if key[:1] == "\0" else key for key in keys]
         return keys[1:]
 
-    def _segments(self) -> Iterator[tuple[WordList, Iterator[tuple[NDArray[np.uint32], int]]]]:
-        """As the draft's, with the number of sentences that end in each chunk."""
-        unfinished = 0
+    def _walk(self, numberings: Iterable[NDArray[np.uint32] | None]) -> list[tuple[int, int, int]]:
+        """The ids written, the tokens and the sentences by each chunk's end. A numbering rewrites its segment."""
+        draft, marks = self._draft, [(0, 0, 0)]
 
-        def counted(ids: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], int]:
-            nonlocal unfinished
-            if self._longest is None:
-                return ids, len(ids) - int(np.count_nonzero(ids))
-            lengths = np.diff(np.flatnonzero(ids == 0), prepend=-1 - unfinished, append=len(ids)) - 1
-            unfinished = int(lengths[-1])
-            return ids, int(-(-lengths[:-1] // self._longest).sum())
+        def visit(final_ids: NDArray[np.uint32] | None, chunk: range, _worker: int, turn: Turn) -> None:
+            ids = draft.read(chunk)
+            ends = np.flatnonzero(ids == 0)
+            kept = ids[: 0 if final_ids is None else renumber(ids, final_ids)]
 
-        return ((words, map(counted, map(self._draft.read, chunks))) for words, chunks in self._draft.segments())
+            def mark(before: tuple[int, int]) -> tuple[int, int]:
+                (written, unfinished), (_, tokens, sentences) = before, marks[-1]
+                lengths = np.diff(ends, prepend=-1 - unfinished, append=len(ids)) - 1
+                sentences += len(ends) if self._longest is None else int(-(-lengths[:-1] // self._longest).sum())
+                marks.append((written + len(kept), tokens + len(ids) - len(ends), sentences))
+                return written + len(kept), int(lengths[-1])
+
+            draft.ids.write(4 * turn(mark)[0], kept)
+
+        state = 0, 0  # The ids written, and the tokens of the line that is unfinished.
+        for final_ids, (_, chunks) in zip(numberings, draft.segments(), strict=False):
+            state = run_stream(partial(visit, final_ids), chunks, self._threads, state)
+        return marks
 
 
 def _with_plain_spaces(chunks: Iterable[str]) -> Iterator[bytes]:

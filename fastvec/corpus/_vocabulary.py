@@ -50,7 +50,7 @@ def take_census(
             distinct += int(np.count_nonzero(words.counts))
             qualified += int(np.count_nonzero(is_new & (words.counts >= min_count)))
             highest = max(highest, int(words.counts.max(initial=0)))
-            kept.append(words.take(np.flatnonzero(is_new & (words.counts >= floor))))
+            kept.append(words.take(np.flatnonzero(is_new & (words.counts >= floor)), threads))
             held += len(kept[-1])
             if 2 * held > 3 * limit:
                 kept, held = [_most_frequent(kept, limit, threads)], limit
@@ -74,7 +74,7 @@ def take_census(
 
 def _most_frequent(lists: list[WordList], limit: int, threads: int) -> WordList:
     words = WordList.concatenate(lists)
-    return words.take(words.ranking(threads)[:limit])
+    return words.take(words.ranking(threads)[:limit], threads)
 
 
 def choose_vocabulary(draft: Draft, known: Mapping[str, int], options: CorpusOptions, team: Team) -> WordList:

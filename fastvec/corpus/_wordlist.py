@@ -1,6 +1,6 @@
 """Many words with their counts, held in three arrays rather than as Python objects."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.text import WordTable, decode_words, find_parts, hash_words, rank_words, take_words
-from fastvec._parallel import run_pieces
+from fastvec._parallel import run_pieces, run_spans
 
 MISSING = 0xFFFFFFFF  # The id of a word that a table lacks.
 PIECE_WORDS = 1 << 15
@@ -45,7 +45,10 @@ class WordList:
         return len(self.counts)
 
     def decode(self) -> list[str]:
-        return [word for piece in self.pieces() for word in decode_words(piece.text, piece.offsets)]
+        words: list[str] = []
+        for piece in self.pieces():
+            words += decode_words(piece.text, piece.offsets)
+        return words
 
     def hashes(self, seed: int) -> NDArray[np.uint64]:
         return hash_words(self.text, self.offsets, seed)
@@ -58,13 +61,12 @@ class WordList:
         for start in range(0, len(self), PIECE_WORDS):
             yield self.between(start, start + PIECE_WORDS)
 
-    def take(self, chosen: NDArray[Any]) -> "WordList":
+    def take(self, chosen: NDArray[Any], threads: int = 1) -> "WordList":
+        if threads > 1 and len(chosen) > 4 * PIECE_WORDS:
+            taken: dict[int, WordList] = {}
+            run_spans(lambda a, b: taken.update({a: self.take(chosen[a:b])}), len(chosen), PIECE_WORDS, threads)
+            return WordList.concatenate([taken.pop(start) for start in sorted(taken)])
         return WordList(*take_words(self.text, self.offsets, chosen.astype(np.int64, copy=False)), self.counts[chosen])
-
-    def in_pieces(self, work: Callable[[int, int], object], threads: int) -> None:
-        """Call `work(start, stop)` for each piece of the words."""
-        size = PIECE_WORDS
-        run_pieces(lambda i, _: work(i * size, min((i + 1) * size, len(self))), range(-(-len(self) // size)), threads)
 
     def ranking(self, threads: int) -> NDArray[np.int64]:
         """The indices by falling count, then by bytes. A sample bounds the parts, which are then sorted apart."""
@@ -73,7 +75,7 @@ class WordList:
         sample = np.linspace(0, len(self), count * _SAMPLES if count > 1 else 0, endpoint=False, dtype=np.int64)
         rank_words(*columns, sample)
         bounds, parts = sample[_SAMPLES::_SAMPLES].copy(), np.empty(len(self), np.uint16)
-        self.in_pieces(lambda start, stop: find_parts(*columns, bounds, start, parts[start:stop]), threads)
+        run_spans(lambda a, b: find_parts(*columns, bounds, a, parts[a:b]), len(self), PIECE_WORDS, threads)
         order = np.argsort(parts, kind="stable").astype(np.int64, copy=False)
         views = np.split(order, np.cumsum(np.bincount(parts))[:-1])
         run_pieces(lambda part, _: rank_words(*columns, views[part]), range(len(views)), threads)
@@ -91,12 +93,12 @@ class WordList:
     def to_table(self, threads: int) -> WordTable:
         """A table in which each of these words, all distinct, has its index as its id."""
         table = WordTable.over(self.text, self.offsets)
-        self.in_pieces(table.index, threads)
+        run_spans(table.index, len(self), PIECE_WORDS, threads)
         return table
 
     def ids_in(self, table: WordTable, threads: int) -> NDArray[np.uint32]:
         ids = np.empty(len(self), np.uint32)
-        self.in_pieces(lambda start, stop: table.find(self.text, self.offsets[start:], ids[start:stop]), threads)
+        run_spans(lambda a, b: table.find(self.text, self.offsets[a:], ids[a:b]), len(self), PIECE_WORDS, threads)
         return ids
 
     def add_to(self, table: WordTable) -> NDArray[np.uint32]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._kernels.classify import Examples, describe_tokens, token_ngrams
-from fastvec._parallel import Turn, run_pieces, run_stream
+from fastvec._parallel import Turn, run_spans, run_stream
 from fastvec.corpus import GIVEN_LABEL, EncodedCorpus, RecentCounts, ScratchFile
 from fastvec.errors import CorpusError, FastvecWarning
 from fastvec.formats import fasttext_model
@@ -100,9 +100,7 @@ class Features:
         return np.append(len(is_word) - 1, np.flatnonzero(chosen)).astype(np.int64)
 
     def _share(self, total: int, size: int, work: Callable[[int, int], object]) -> None:
-        """Threads call `work(start, stop)` for each piece of that size."""
-        pieces = range(-(-total // size))
-        run_pieces(lambda i, _: work(i * size, min((i + 1) * size, total)), pieces, self._options.thread_count)
+        run_spans(work, total, size, self._options.thread_count)
 
     def _character_ngrams(self, wanted: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
         sizes, found = np.zeros(len(wanted) + 1, np.int64), {}
