@@ -2,7 +2,6 @@
 
 import math
 import re
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastvec._io import Arrays
 from fastvec._kernels.classify import fill_uniform
-from fastvec._kernels.training import merge_rows
+from fastvec._kernels.training import HotRows
 from fastvec._parallel import run_pieces
 from fastvec.corpus import EncodedCorpus
 from fastvec.formats import fasttext_model
@@ -25,8 +24,11 @@ from fastvec.models._classifier._options import ClassifierOptions
 # Checkpoints count in pieces, so a change to their size needs a new checkpoint version.
 _PIECE_VALUES = 1 << 25  # Floats that one piece reads: about ten milliseconds.
 _LEAST_PIECES = 32  # In an epoch, so that the copies of a short run are still merged often.
-_MAX_COPIES = 4
-_HOTTEST_VALUES, _HOT_VALUES = 1 << 15, 1 << 21
+_PARTS_PER_THREAD = 8  # In an epoch. Many threads cut the pieces of a short one into parts.
+# Changes that agree count at most 1.9 times, and a classifier's mostly agree, so more copies would learn slowly:
+# four take the accuracy on the reviews from 0.86 to 0.81.
+_COPIES = 2
+_HOTTEST_VALUES, _HOT_VALUES = 1 << 14, 1 << 21
 _FILLED_ROWS = 1 << 14
 _NOISE_SIZE = 1 << 16
 _TOKEN = re.compile(r"[^\s\0]+", re.ASCII)
@@ -49,7 +51,7 @@ class ClassifierTrainer:
     """Threads share the input rows without locks.
 
     Every example writes the outputs and the busiest inputs, whose cache lines would bounce between cores. So threads
-    have copies of those, which are merged by the rule in _kernels/training/merge.h: the busiest rows most often.
+    have copies of those, and after each part a thread merges its share of them, the busiest rows most often.
     """
 
     unit = " words"
@@ -73,31 +75,37 @@ class ClassifierTrainer:
         self.words_per_epoch = examples.words
         self.loss_limit = 4 * (math.log(labels) if options.loss == "softmax" else scored * math.log(2))
 
-        hot = _HOT_VALUES // width
+        threads, hot = options.thread_count, _HOT_VALUES // width
+        self._parts = min(-(-_PARTS_PER_THREAD * threads // self.pieces), self._count // self.pieces)
         own = [self._inputs[: self._words][:hot], self._inputs[self._words :][:hot], self._outputs]
-        spares = min(options.thread_count, _MAX_COPIES) if options.thread_count > 1 else 0
-        self._base, *others = [[aligned_zeros(*matrix.shape) for matrix in own] for _ in range(spares)] or [[]]
-        self._copies = [own, *others]
-        self._merging = threading.Lock()
+        self._copies, self._hot_rows = [own], []
+        if threads > 1:
+            self._copies = [[aligned_zeros(*matrix.shape) for matrix in own] for _ in range(_COPIES)]
+            self._hot_rows = [
+                HotRows(own[:2], [copy[:2] for copy in self._copies], _HOTTEST_VALUES // width, _COPIES * self._parts),
+                HotRows(own[2:], [copy[2:] for copy in self._copies], padded(labels), _COPIES),
+            ]
 
     def advance(self, epoch: int, start: int, pause: Callable[[], bool], report: Report) -> int:
-        options, count, copies = self._options, self._count, self._copies
+        options, count, copies, threads = self._options, self._count, self._copies, self._options.thread_count
         key = int(np.random.SeedSequence([options.seed, epoch]).generate_state(1, np.uint64)[0])
-        for copy in [self._base, *copies[1:]]:
-            for matrix, own in zip(copy, copies[0], strict=False):
-                matrix[...] = own
+        total = self.pieces * self._parts
 
-        def work(piece: int, worker: int) -> None:
-            first, last = count * piece // self.pieces, count * (piece + 1) // self.pieces
+        def work(part: int, worker: int) -> None:
+            first, last = count * part // total, count * (part + 1) // total
             rates = (options.learning_rate * (1 - (epoch + place / count) / options.epochs) for place in (first, last))
             copy = copies[worker % len(copies)]
             report(*self._features.examples.train(self._inputs, self._words, copy, first, last, key, *rates))
-            step, phase = divmod(piece + 1, len(copies))
-            if phase == 0:
-                self._merge(_HOTTEST_VALUES * (step & -step))
+            for rows in self._hot_rows:
+                rows.merge_due(part, part + 1)
 
-        reached = run_pieces(work, range(start, self.pieces), options.thread_count, pause)
-        self._merge(_HOT_VALUES)
+        for rows in self._hot_rows:
+            rows.fill(threads)
+        stopped = run_pieces(work, range(start * self._parts, total), threads, pause)
+        reached = -(-stopped // self._parts)
+        run_pieces(work, range(stopped, reached * self._parts), threads)  # A pause comes between whole pieces.
+        for rows in self._hot_rows:
+            rows.merge_all(threads)
         return reached
 
     def identity(self) -> dict[str, Any]:
@@ -133,9 +141,3 @@ class ClassifierTrainer:
             if options.freeze:
                 frozen[rows[rows >= 0]] = 1
         return frozen
-
-    def _merge(self, values: int) -> None:
-        with self._merging:
-            for base, *copies in zip(self._base, *self._copies, strict=False):
-                due = len(base) if copies[0] is self._outputs else max(1, values // base.shape[1])
-                merge_rows(base, copies, 0, min(due, len(base)))

@@ -1,4 +1,5 @@
 import _thread
+import itertools
 import multiprocessing
 import pickle
 import threading
@@ -11,13 +12,14 @@ from sklearn.pipeline import make_pipeline
 
 import fastvec
 from fastvec import Classifier, CorpusError, FastvecWarning, OptionError
+from fastvec.models._classifier import _features, _trainer
 
 
 def make(**options):
     return Classifier(**{"dim": 20, "learning_rate": 0.5, "threads": 1, "buckets": 2000} | options)
 
 
-@pytest.mark.parametrize("threads", [1, 2, 16])
+@pytest.mark.parametrize("threads", [1, 2, 16, 64])
 def test_text_sorted_by_label_is_learned(labelled, threads):
     model = make(threads=threads, word_ngrams=2).fit(
         *zip(*sorted(zip(*labelled, strict=True), key=lambda p: p[1]), strict=True)
@@ -130,6 +132,34 @@ def test_ctrl_c_saves_a_checkpoint_that_resumes(labelled, tmp_path, capsys):
     resumed = model.fit(*labelled).predict_proba(labelled[0])
     assert np.array_equal(resumed, make(word_ngrams=2).fit(*labelled).predict_proba(labelled[0]))
     assert len(scores) == 5 and threading.enumerate() == before and "epoch 5/5, loss" in capsys.readouterr().err
+
+
+def test_many_threads_give_the_same_rows_and_pause_between_whole_pieces(labelled, monkeypatch):
+    """Both let a checkpoint resume on any number of threads."""
+    monkeypatch.setattr(_features, "_IDS_AT_ONCE", 7)
+    monkeypatch.setattr(_features, "_TOKENS_AT_ONCE", 5)
+    advance, found = _trainer.ClassifierTrainer.advance, []
+
+    def pausing(trainer, epoch, start, pause, report):
+        lines, asked, features = [], itertools.count(), trainer._features
+        middle = advance(trainer, epoch, start, lambda: next(asked) > 20, lambda _, count, __: lines.append(count))
+        assert 0 < middle < trainer.pieces and sum(lines) == 400 * middle // trainer.pieces
+        found.append((features.bucket_rows.tolist(), features.starts.tolist(), trainer.words_per_epoch))
+        return advance(trainer, epoch, middle, pause, report)
+
+    monkeypatch.setattr(_trainer.ClassifierTrainer, "advance", pausing)
+    for threads in 1, 33:
+        make(threads=threads, word_ngrams=3, subwords=(2, 3), epochs=1).fit(*labelled)
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("threads", [4, 64])
+def test_more_threads_learn_the_reviews_as_well(real_data, threads):
+    """One thread reaches 0.863. This short run shows at once if merging slows the learning."""
+    model = Classifier(threads=threads).fit(real_data("classify/reviews.train.txt"))
+    lines = real_data("classify/reviews.test.txt").read_text("utf-8").removesuffix("\n").split("\n")
+    labels, texts = zip(*(line.removeprefix("__label__").split(" ", 1) for line in lines), strict=True)
+    assert model.score(texts, labels) > 0.845
 
 
 def test_a_huge_rate_is_an_error_not_nan(labelled):
