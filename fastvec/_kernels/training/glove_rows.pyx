@@ -30,17 +30,17 @@ cdef inline float draw(BitGenerator* bits, float dim) noexcept nogil:
     return (<float>(bits.next_uint32(bits.state) >> 8) / <float>(1 << 24) - <float>0.5) / dim
 
 
-def cycle_path(const int64_t[::1] sources):
-    """Every place once, cycle by cycle of the permutation `sources`."""
-    result = np.empty(sources.shape[0], np.int64)
+def cycle_path(uint32_t blocks, uint32_t block_rows):
+    """Every place once, cycle by cycle of the map from a word to its slot. Computing that beats looking it up."""
+    result = np.empty(blocks * block_rows, np.int64)
     cdef int64_t[::1] path = result
-    cdef uint8_t[::1] seen = np.zeros(sources.shape[0], np.uint8)
-    cdef Py_ssize_t first, place, length = 0
-    for first in range(sources.shape[0]):
+    cdef uint8_t[::1] seen = np.zeros(blocks * block_rows, np.uint8)
+    cdef uint32_t first, place, length = 0
+    for first in range(blocks * block_rows):
         place = first
         while not seen[place]:
             seen[place], path[length] = True, place
-            place, length = sources[place], length + 1
+            place, length = place % blocks * block_rows + place // blocks, length + 1
     return result
 
 

@@ -105,7 +105,7 @@ class Weights:
         """Move each word's rows from its slot to its own number."""
         places = np.arange(self.rows.shape[1], dtype=np.int64)
         sources = self._grid.slots(places)
-        path = cycle_path(sources)
+        path = cycle_path(self._grid.blocks, self._grid.block_rows)
         share_rows(
             lambda span: swap_along(self.rows, path[span], sources, places), len(path), self.rows.nbytes, self._threads
         )
