@@ -105,10 +105,11 @@ def glove(corpus: str, threads: int) -> Result:
 def glove_same_records(corpus: str, threads: int) -> Result:
     """One epoch on the records that fastvec counts. The peer shuffles them in every epoch, and that is timed too."""
     from glove import Glove
+    from scipy import sparse
 
     import fastvec
 
-    matrix = fastvec.cooccurrence(corpus, threads=threads, progress=False).to_scipy().tocoo()
+    matrix = sparse.coo_matrix(fastvec.cooccurrence(corpus, threads=threads, progress=False).to_scipy())
     model = Glove(no_components=100, learning_rate=0.05, random_state=0)
     epoch_s = seconds(lambda: model.fit(matrix, epochs=1, no_threads=threads))
     return {"records": matrix.nnz, "records_per_second": matrix.nnz / epoch_s}
