@@ -22,7 +22,7 @@ _WHITESPACE = b" \n\t\r\f\v"
 class Block(NamedTuple):
     """UTF-8 that ends in a separator: either text, or tokens as `TokenPacker` writes them."""
 
-    data: bytes | memoryview
+    data: bytes | memoryview  # A view is a range of a file that was checked to hold no NUL.
     packed: bool
 
 
@@ -68,7 +68,9 @@ def text_blocks(chunks: Iterable[bytes | Deferred]) -> Iterator[Block | Deferred
 
 
 def nul_as_space(block: Block) -> Block:
-    return block if block.packed else Block(bytes(block.data).replace(b"\0", b" "), packed=False)
+    if block.packed or isinstance(block.data, memoryview):
+        return block
+    return Block(block.data.replace(b"\0", b" "), packed=False)
 
 
 def tokenized_lines(chunks: Iterable[bytes | Deferred], tokenize: Callable[[str], list[str]]) -> Iterator[list[str]]:
