@@ -33,6 +33,18 @@ def check_names(owner: str, given: Iterable[str], names: Collection[str]) -> Non
         raise OptionError(f"{owner} has no option {unknown[0]!r}; it takes {', '.join(names)}")
 
 
+class ClassifiesTexts:
+    """Tells scikit-learn that a model takes texts and gives labels."""
+
+    _estimator_type = "classifier"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        inputs = InputTags(two_d_array=False, string=True)
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs)
+
+
 class Configured:
     """scikit-learn's `BaseEstimator` would import it and SciPy with fastvec, and would check options only in `fit`."""
 

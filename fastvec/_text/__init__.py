@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fastvec._text._phrases import DELIMITER, Phrases
+from fastvec._text._phrases import DELIMITER, Phrases, join_pairs
 from fastvec._text._rows import Answer, as_answer, mean_reader
 from fastvec._text._spelling import Spelling, is_word, warn_of_merged_words
 from fastvec._text._subwords import Subwords, ngram_buckets

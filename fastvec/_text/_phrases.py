@@ -1,11 +1,25 @@
 """The pairs of words that are joined into one token."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from fastvec.errors import FormatError
 
 DELIMITER = "_"
+
+
+def join_pairs(tokens: list[str], phrase_of: Callable[[str, str], str | None], copies: int = 1) -> list[str]:
+    """From left to right, put `copies` of its phrase in the place of a pair; a token is part of at most one."""
+    joined: list[str] = []
+    previous = None
+    for token in tokens:
+        if previous is not None and (phrase := phrase_of(previous, token)):
+            joined[-1:] = [phrase] * copies
+            previous = None
+        else:
+            joined.append(token)
+            previous = token
+    return joined
 
 
 @dataclass(frozen=True)
@@ -21,17 +35,7 @@ class Phrases:
         return True
 
     def join(self, tokens: list[str]) -> list[str]:
-        """Join pairs from left to right; a token is part of at most one."""
-        joined: list[str] = []
-        previous = None
-        for token in tokens:
-            if (previous, token) in self.pairs:
-                joined[-1] += DELIMITER + token
-                previous = None
-            else:
-                joined.append(token)
-                previous = token
-        return joined
+        return join_pairs(tokens, lambda *pair: DELIMITER.join(pair) if pair in self.pairs else None)
 
     def to_words(self) -> list[str]:
         """The stored form: each pair's first and second word, pairs in order."""

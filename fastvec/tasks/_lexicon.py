@@ -8,7 +8,7 @@ from itertools import chain, product
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._text import DELIMITER
+from fastvec._text import DELIMITER, join_pairs
 from fastvec.vectors import Vectors, compose
 
 Floats = NDArray[np.float32]
@@ -67,16 +67,7 @@ class Lexicon:
         """Join pairs from left to right. With `repeat` a phrase stands for each of its tokens, so positions stay."""
         if self.vectors._extras.phrases is None:
             return tokens
-        joined: list[str] = []
-        previous = None
-        for token in tokens:
-            if previous is not None and (phrase := self.phrase(previous, token)):
-                joined[-1:] = [phrase, phrase] if repeat else [phrase]
-                previous = None
-            else:
-                joined.append(token)
-                previous = token
-        return joined
+        return join_pairs(tokens, self.phrase, 2 if repeat else 1)
 
     def encode(self, texts: Sequence[Sequence[str]]) -> tuple[Table, list[Ids]]:
         """A table of just the words in `texts`, and each text as rows of it."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._checks import require, takes
+from fastvec._checks import ClassifiesTexts, require, takes
 from fastvec._io import Arrays
 from fastvec.errors import CorpusError
 from fastvec.tasks._average import fit_softmax, label_weights, mean_vectors
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from fastvec.tasks._training import Learner
 
 
-class SentimentClassifier(TaskModel[SentimentOptions]):
+class SentimentClassifier(ClassifiesTexts, TaskModel[SentimentOptions]):
     """Predicts one label for a text: two classes, star ratings or any other set.
 
     `encoder="average"` ignores word order and, unless fine-tuned, needs no PyTorch; `"lstm"` reads in order.
@@ -109,12 +109,6 @@ class SentimentClassifier(TaskModel[SentimentOptions]):
         """The share of tokens that the vectors' vocabulary lacks."""
         lexicon = self._new_lexicon()
         return lexicon.unknown_share(split_texts(as_texts(texts), lexicon))
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        inputs = InputTags(two_d_array=False, string=True)
-        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._checks import MAX_THREADS, check_float, check_int, takes
+from fastvec._checks import MAX_THREADS, ClassifiesTexts, check_float, check_int, takes
 from fastvec._io import StrPath
 from fastvec._kernels.classify import Predictor, listed
 from fastvec._parallel import Team
@@ -34,7 +34,7 @@ class _Labelled(NamedTuple):
     labels: list[list[Label]]
 
 
-class Classifier(Trainable[ClassifierOptions]):
+class Classifier(ClassifiesTexts, Trainable[ClassifierOptions]):
     """Labels a text by the mean of its words' and n-grams' vectors, as fastText does (Joulin et al. 2017).
 
     Options go to the constructor and texts to `fit`; docs/classifier.md explains them.
@@ -42,7 +42,6 @@ class Classifier(Trainable[ClassifierOptions]):
 
     _name = "classifier"
     _options_type = ClassifierOptions
-    _estimator_type = "classifier"
 
     @takes(ClassifierOptions)
     def __init__(self, **options: Any) -> None:
@@ -135,12 +134,6 @@ class Classifier(Trainable[ClassifierOptions]):
         classified = self._classified
         options = dataclasses.replace(self._options, initial=None, freeze=False).recipe()
         _files.save(_files.Saved(classified.network, classified.labels, options, self.history), path, format)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        inputs = InputTags(two_d_array=False, string=True)
-        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._learned is not None
