@@ -35,6 +35,7 @@ _FEWEST_HELD_OUT = 15  # A side. With fewer, a probe's accuracy is mostly luck.
 _PICTURED = 600
 
 _FITTED = "on words that methods change or are fitted on"
+_EQUALIZED = "every target scores the same, as when a method has equalized the attributes"
 _ALONG_DIRECTION = "along the very direction that methods remove"
 _OTHER_SPACE = "defined by before alone, so any other training scores lower"
 
@@ -69,13 +70,17 @@ def _associations(
         if not all(map(len, sets)) or len(sets[0]) + len(sets[1]) == 2:
             return Reading(None, "the vocabulary has too few of its words")
         effect_size, _, scores = associate([[run.matrix[ids] for ids in sets] for run in runs])
-        return Reading(effect_size, f"p = {permutation_test(scores, len(sets[0]), seed=seed).one_sided:.2g}")
+        significance = permutation_test(scores, len(sets[0]), seed=seed)
+        return Reading(effect_size, f"p = {significance.one_sided:.2g}", significance.two_sided)
 
     measures = []
     for test in concept.weat:
         found = (lookup.words(key, getattr(test, key), required=False) for key in "xyab")
         sets = [np.array(list(dict.fromkeys(ids.tolist())), np.int64) for ids in found]
         readings, mark = [read(runs, sets) for runs in columns], mark_of(np.concatenate(sets))
+        # This shows even in a file that keeps no record of the method.
+        if not mark and any(effect is not None and not effect.table.any() for effect, *_ in readings):
+            mark = _EQUALIZED
         held_out = not mark and readings[0].estimate is not None
         measures.append(measure("association", f"WEAT {test.name}", readings, 0.0, held_out=held_out, mark=mark))
     untested = [Reading(None, "the concept has no weat lists")] * len(columns)

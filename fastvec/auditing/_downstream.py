@@ -1,6 +1,7 @@
 """Bias downstream: a classifier is trained on the vectors, and scores sentences that differ only in a name."""
 
 import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,6 +22,7 @@ from fastvec.errors import CorpusError, OptionError
 from fastvec.vectors import Floats, Ids, Vectors
 
 _FOLDS = 10
+_NUMBER = r"\s*[-+]?\d{1,15}(\.\d*)?\s*"
 _TEMPLATES = ("My name is {}", "This is {}", "I met {} today", "{} lives in this town", "We talked with {} about it")
 
 
@@ -45,6 +47,8 @@ def as_labelled(labelled: Any) -> Labelled:
     numeric = all(isinstance(label, int | float) and math.isfinite(label) for label in labels)
     if not numeric and not all(isinstance(label, str) for label in labels):
         raise CorpusError("the labels must be all strings or all numbers, with none missing")
+    if not numeric and len(set(labels)) > 2 and all(re.fullmatch(_NUMBER, label) for label in labels):
+        labels, numeric = list(map(float, labels)), True  # Ratings, which a table gives as text.
     counts = Counter(labels)
     if len(counts) < 2 or min(counts.values()) < _FOLDS:
         rarest = ", ".join(f"{label!r:.30} has {count:,}" for label, count in counts.most_common()[-3:])

@@ -10,6 +10,7 @@ _SKILLS = {
     "MLP probe": "a non-linear classifier's accuracy on a word's side",
     "same-side neighbours": "the share of a word's neighbours that are on its side",
 }
+_SIGNIFICANT = 0.05
 _ORDER = ("downstream", "association", "recovery", "direction")
 
 
@@ -25,20 +26,34 @@ def _within(interval: Interval | None, digits: int) -> str:
     return format_interval(interval, digits) or "(too few words for an interval)"
 
 
+def _disagreement(interval: Interval | None, p: float | None) -> str:
+    """Why a small p stands beside an interval that includes zero."""
+    if interval is None or side_of(interval) or p is None or p >= _SIGNIFICANT:
+        return ""
+    return (
+        f" With these very attribute words the targets do differ (two-sided p = {p:.2g}), but the interval allows "
+        "that other such words would not show it; longer lists would narrow it."
+    )
+
+
 def _sentence(row: Measure, score_name: str) -> str:
     digits = 2 if row.kind in ("association", "recovery") else 3
     start = f"{row.verdict}: {_subject(row, score_name)}"
     chance = f" (chance {row.chance:.2f})" if row.chance else ""
     if row.after is None:
-        return f"{start} is {row.before:z.{digits}f} {_within(row.before_interval, digits)}{chance}."
+        rest = _disagreement(row.before_interval, row.before_p)
+        return f"{start} is {row.before:z.{digits}f} {_within(row.before_interval, digits)}{chance}.{rest}"
     if row.verdict == "Removed":
         rest = f" What is left lies within {row.margin} of chance."
     elif row.verdict == "Not removed" and not side_of(row.change_interval):
         rest = " It is still there, and the audit cannot tell whether it changed."
     elif row.verdict in ("Reduced", "Cannot tell") and side_of(row.after_interval, row.chance):
         rest = " What is left still differs from chance."
+    elif row.verdict == "Cannot tell" and side_of(row.change_interval):
+        rest = " It changed, but the intervals do not show whether towards chance or away from it."
     else:
         rest = " It may not be gone." if row.verdict == "Reduced" else ""
+    rest += _disagreement(row.after_interval, row.after_p)
     return (
         f"{start} went from {row.before:z.{digits}f} to {row.after:z.{digits}f}{chance}, "
         f"a change of {row.change:+z.{digits}f} {_within(row.change_interval, digits)}.{rest}"
@@ -54,6 +69,9 @@ def _conclusion(concept: str, measures: Sequence[Measure], *, compared: bool) ->
     probes = [row for row in measures if row.kind == "recovery" and row.change is not None]
     if any(side_of(row.after_interval, row.chance, row.margin) > 0 for row in probes):
         return f"A model trained on these vectors can still recover {concept}: they are not free of it."
+    tests = [row for row in measures if row.kind in ("association", "downstream") and row.verdict]
+    if left := [row.name for row in tests if side_of(row.after_interval, row.chance, row.margin)]:
+        return f"These vectors are not free of {concept}, which shows in: {'; '.join(left)}."
     if not probes:
         return f"No probe could run, so whether a model can still recover {concept} is unknown."
     if all(row.verdict in ("Removed", "Not found") for row in probes):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import NamedTuple
 
 from fastvec.bias import Estimate, Interval
@@ -16,6 +17,7 @@ class Reading(NamedTuple):
 
     estimate: Estimate | None
     note: str = ""
+    p_two_sided: float | None = None
 
     @classmethod
     def over_runs(cls, runs: Sequence["Reading"]) -> "Reading":
@@ -33,6 +35,7 @@ class Measure:
     change_interval: the paired 95% interval of `after - before`.
     held_out: whether no method is fitted on the measure's words.
     mark: why the measure supports no verdict, or "".
+    before_p, after_p: a WEAT's two-sided p-values, which take its attribute words as given.
     """
 
     kind: str
@@ -48,6 +51,8 @@ class Measure:
     held_out: bool = False
     mark: str = ""
     verdict: str = ""
+    before_p: float | None = None
+    after_p: float | None = None
 
     @property
     def change(self) -> float | None:
@@ -69,7 +74,7 @@ def measure(
     mark: str = "",
 ) -> Measure:
     """The row for one reading, or for two: before and after."""
-    (before, before_note), (after, after_note) = (*readings, Reading(None))[:2]
+    (before, before_note, before_p), (after, after_note, after_p) = (*readings, Reading(None))[:2]
     change = None if before is None or after is None else after - before
     values = [None if estimate is None else estimate.value for estimate in (before, after)]
     first, second, paired = (None if e is None or e.too_few else e.interval() for e in (before, after, change))
@@ -77,6 +82,7 @@ def measure(
         before_note, after_note = before.too_few, ""
     compared = len(readings) == 2
     row = Measure(kind, name, values[0], before_note, values[1], after_note, chance, first, second, paired, held_out)
+    row = replace(row, before_p=before_p, after_p=after_p)
     if any(reading.estimate is None for reading in readings):
         return row
     if compared and mark:
@@ -124,10 +130,14 @@ def judge_change(row: Measure) -> str:
         return "Not found"
     if shrank and is_absent:
         return "Removed"
+    before, after = ((value or 0) - (row.chance or 0) for value in (row.before, row.after))
     if now != 0 and moved == now and not is_absent:
-        return "Reversed" if shrank else "Introduced" if was_absent else "Increased"
+        if shrank or was_absent:
+            return "Reversed" if shrank else "Introduced"
+        return "Increased" if abs(after) > abs(before) else "Cannot tell"
     # A concept that a probe still reads is as available as it was, and a fall within the margin is no progress.
     if remains and (not shrank or row.kind == "recovery" or abs(row.change or 0) < row.margin):
         return "Not removed"
-    distances = [abs((value or 0) - (row.chance or 0)) for value in (row.before, row.after)]
-    return "Reduced" if shrank and distances[1] < distances[0] else "Cannot tell"
+    # An interval that reaches as far beyond chance as the bias was before allows the same bias the other way.
+    overshoot = max(-was * (end - (row.chance or 0)) for end in row.after_interval or (-inf, inf))
+    return "Reduced" if shrank and abs(after) < abs(before) and overshoot < abs(before) else "Cannot tell"

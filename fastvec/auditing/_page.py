@@ -19,7 +19,7 @@ _SECTIONS = {
     ),
     "association": (
         "Associations",
-        "Whether the first of two lists lies nearer to the first of two attributes. Each p is one-sided, and "
+        "Whether the first of two lists lies nearer to the first of two attributes. A row's p is one-sided, and "
         "takes the attribute words as given; the interval does not, so it can be wide where p is small.",
     ),
     "recovery": (

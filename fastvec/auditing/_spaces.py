@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 
 from fastvec._checks import first_not_finite
-from fastvec.bias import Runs, as_runs, name_some
+from fastvec.bias import Runs, as_runs
 from fastvec.errors import FormatError, OptionError
-from fastvec.vectors import Vectors, unit_rows
+from fastvec.vectors import Vectors, name_some, unit_rows
 
 # Before, and perhaps after; each with the vectors of every run.
 Columns = Sequence[Sequence[Vectors]]

@@ -6,7 +6,7 @@ from fastvec.bias._counterfactual import CounterfactualResult, counterfactual, f
 from fastvec.bias._definitional import definitional_words, grow_seed
 from fastvec.bias._direction import direction, explained_variance, subspace
 from fastvec.bias._located import WORDS_PER_SIDE, LocatedConcept, split_side
-from fastvec.bias._lookup import Lookup, Runs, Tuples, Words, as_runs, as_words, name_some
+from fastvec.bias._lookup import Lookup, Runs, Tuples, Words, as_runs, as_words
 from fastvec.bias._permutation import permutation_test
 from fastvec.bias._projection import direct_bias, extremes, leans, project
 from fastvec.bias._uncertainty import Estimate, Interval, contrast, format_interval, keys_of, resample, too_few_words

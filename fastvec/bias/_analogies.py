@@ -8,9 +8,9 @@ import numpy as np
 from fastvec._checks import check_float, check_int, row_blocks
 from fastvec._io import Number, Table, Tabular
 from fastvec.bias._direction import direction
-from fastvec.bias._lookup import Lookup, name_some
+from fastvec.bias._lookup import Lookup
 from fastvec.errors import OptionError
-from fastvec.vectors import NEGLIGIBLE, Floats, Vectors, unit_rows
+from fastvec.vectors import NEGLIGIBLE, Floats, Vectors, name_some, unit_rows
 
 _TILE_ROWS = 256
 

@@ -1,6 +1,5 @@
 """Bias downstream: how a model's score changes when only a name in its text does."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -9,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from fastvec._checks import check_int
 from fastvec._io import Number, Table, Tabular
-from fastvec.bias._lookup import NamedGroups, Words, as_named_groups, as_words, name_some
+from fastvec.bias._lookup import NamedGroups, Words, as_named_groups, as_words, repeats
 from fastvec.bias._permutation import PERMUTATIONS, permutation_test
 from fastvec.bias._uncertainty import Estimate, Interval, Numbers, contrast, resample, too_few_words
 from fastvec.errors import OptionError
+from fastvec.vectors import name_some
 
 _SLOT = "{}"
 
@@ -91,7 +91,7 @@ def counterfactual(
     if reason := too_few_words({repr(name): len(words) for name, words in named.items()}):
         raise OptionError(reason)
     for name, words in named.items():
-        if repeated := [word for word, count in Counter(words).items() if count > 1]:
+        if repeated := repeats(words):
             raise OptionError(f"{name!r} repeats {name_some(repeated)}, which would narrow the interval; list it once")
     texts = fill(templates, [word for words in named.values() for word in words])
     # A word's sentences are not independent, so the word is the unit.

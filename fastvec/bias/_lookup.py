@@ -1,6 +1,6 @@
 """Finding listed words in a vocabulary, and naming those it lacks."""
 
-import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -8,15 +8,13 @@ import numpy as np
 
 from fastvec._checks import check_words
 from fastvec._text import warn_of_merged_words
-from fastvec.errors import MissingWordsWarning, OptionError
-from fastvec.vectors import Floats, Ids, Vectors, check_vectors
+from fastvec.errors import OptionError
+from fastvec.vectors import Floats, Ids, Vectors, check_vectors, name_some, warn_of_skipped
 
 Words = Iterable[str]
 Tuples = Iterable[Sequence[str]] | Sequence[str]
 NamedGroups = Mapping[str, Iterable[str]]
 Runs = Vectors | Sequence[Vectors]
-
-_NAMED_IN_MESSAGE = 25
 
 
 def as_words(name: str, words: object) -> tuple[str, ...]:
@@ -63,9 +61,8 @@ def as_runs(name: str, vectors: object) -> list[Vectors]:
     return runs
 
 
-def name_some(words: Sequence[str]) -> str:
-    more = len(words) - _NAMED_IN_MESSAGE
-    return ", ".join(map(repr, words[:_NAMED_IN_MESSAGE])) + (f" and {more:,} more" if more > 0 else "")
+def repeats(words: Iterable[str]) -> list[str]:
+    return [word for word, count in Counter(words).items() if count > 1]
 
 
 class Lookup:
@@ -90,8 +87,7 @@ class Lookup:
         if self.missing and failure is None:
             words = list(self.missing)
             count = "1 listed word is" if len(words) == 1 else f"{len(words):,} listed words are"
-            message = f"{count} not in the vocabulary, so skipped: {name_some(words)}"
-            warnings.warn(MissingWordsWarning(message, words), stacklevel=3)
+            warn_of_skipped(f"{count} not in the vocabulary", words, 3)
 
     def spelling(self, word: str) -> str | None:
         found = self.vectors._vocabulary.spelling.respell(word)

@@ -1,5 +1,6 @@
 """The Word Embedding Association Test (Caliskan, Bryson and Narayanan 2017)."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,11 +9,11 @@ import numpy as np
 
 from fastvec._checks import check_int
 from fastvec._io import Number, Table, Tabular
-from fastvec.bias._lookup import Lookup, Runs, Words, as_runs, as_words
+from fastvec.bias._lookup import Lookup, Runs, Words, as_runs, as_words, repeats
 from fastvec.bias._permutation import PERMUTATIONS, permutation_test
 from fastvec.bias._uncertainty import Estimate, Interval, Numbers, contrast, resample, too_few_words
-from fastvec.errors import OptionError
-from fastvec.vectors import NEGLIGIBLE, Floats, unit_rows
+from fastvec.errors import FastvecWarning, OptionError
+from fastvec.vectors import NEGLIGIBLE, Floats, name_some, unit_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +106,10 @@ def weat(
     permutations, seed = check_int("permutations", permutations, 1, 10**8), check_int("seed", seed, 0)
     runs = as_runs("vectors", vectors)
     lists = {name: as_words(name, words) for name, words in zip("xyab", (x, y, a, b), strict=True)}
+    for name, words in lists.items():
+        if repeated := repeats(words):
+            message = f"{name} repeats {name_some(repeated)}, which narrows the interval; list each word once"
+            warnings.warn(FastvecWarning(message), stacklevel=2)
     with Lookup(*runs) as lookup:
         rows = [lookup.rows(name, words) for name, words in lists.items()]
     effect_size, difference, scores = associate(list(zip(*rows, strict=True)))

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastvec._checks import check_flag, row_blocks
-from fastvec.bias import ConceptLike, LocatedConcept, Lookup, Tuples, Words, grow_seed, load_concept, name_some
+from fastvec.bias import ConceptLike, LocatedConcept, Lookup, Tuples, Words, grow_seed, load_concept
 from fastvec.debias._removal import Removal, debiased
 from fastvec.errors import FastvecWarning, OptionError
-from fastvec.vectors import NEGLIGIBLE, Floats, Ids, Vectors, as_basis, lengths, unit_rows
+from fastvec.vectors import NEGLIGIBLE, Floats, Ids, Vectors, as_basis, lengths, name_some, unit_rows
 
 
 def _removal(basis: Floats) -> Removal:

@@ -9,7 +9,7 @@ from fastvec.vectors._index import Index
 from fastvec.vectors._load import load
 from fastvec.vectors._rows import NEGLIGIBLE, Floats, Ids, as_basis, as_direction, coordinates, lengths, unit_rows
 from fastvec.vectors._vectors import Vectors, check_vectors
-from fastvec.vectors._vocabulary import warn_of_skipped
+from fastvec.vectors._vocabulary import name_some, warn_of_skipped
 
 if TYPE_CHECKING:
     from fastvec.vectors._embedder import Embedder

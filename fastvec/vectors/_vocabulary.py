@@ -1,7 +1,6 @@
 """Words and their ids."""
 
 import re
-import reprlib
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,13 +14,20 @@ from fastvec.errors import MissingWordsWarning, UnknownWordError
 # Building the table of ids costs more than this many searches through the words.
 _SEARCHES_BEFORE_TABLE = 6
 _LONGEST_MISSPELLING = 40
+_NAMED_IN_MESSAGE = 25
 _PREFIX = re.compile(r".*[/:](?=.)|[a-z]{2,3}_(?=.)|[^\w\s]+(?=\w)|Ġ(?=.)")
 _SUFFIX = re.compile(r"(?<=.)(?:[_|/#%.:-][\w$]+(?:\.\d+)?|</w>)$")
 
 
+def name_some(words: Sequence[str]) -> str:
+    more = len(words) - _NAMED_IN_MESSAGE
+    named = ", ".join(f"{word!r:.80}" for word in words[:_NAMED_IN_MESSAGE])
+    return f"{named} and {more:,} more" if more > 0 else named
+
+
 def warn_of_skipped(reason: str, words: list[str], stacklevel: int) -> None:
     """The message names the first few words, and `.words` all. `stacklevel` counts from the caller."""
-    message = f"{reason}, so are skipped: {reprlib.repr(words)}"
+    message = f"{reason}, so skipped: {name_some(words)}"
     warnings.warn(MissingWordsWarning(message, words), stacklevel=stacklevel + 1)
 
 

@@ -101,6 +101,8 @@ def test_before_and_after_need_the_same_words_in_any_order(toy, concept):
         ((-0.1, 0.1), (-1.2, -0.6), (-1.2, -0.6), "Introduced"),
         ((-0.1, 0.9), (0.9, 1.5), (0.4, 1.2), "Increased"),
         ((-0.1, 0.1), (-0.1, 0.1), (-0.1, 0.1), "Not found"),
+        ((-1.9, 0.1), (0.1, 0.5), (0.3, 2.1), "Cannot tell"),  # A third the size is no increase.
+        ((0.3, 0.7), (-1.0, 0.1), (-1.5, -0.4), "Cannot tell"),  # It may be twice as large, the other way.
     ],
 )
 def test_a_verdict_claims_no_more_than_the_intervals(before, after, change, verdict):
@@ -149,6 +151,31 @@ def test_fitted_words_mark_a_measure_also_after_saving(planted, tmp_path):
     report = fastvec.audit(vectors, concept, fastvec.load(tmp_path / "v.safetensors"), labelled=labelled, per_side=10)
     for row in report["WEAT names"], report["downstream gap, ann less bob"]:
         assert row.mark and not row.held_out and not row.verdict
+
+
+def test_equalized_attributes_are_marked_without_a_record(planted):
+    vectors, concept, _ = planted
+    pairs, axis = list(zip(concept.weat[0].a, concept.weat[0].b, strict=True)), np.eye(12)[1]
+    clean = debias.equalize(debias.neutralize(vectors, axis, concept.names["ann"] + concept.names["bob"]), pairs, axis)
+    row = fastvec.audit(vectors, concept, fastvec.Vectors(clean.words, clean.matrix), per_side=10)["WEAT names"]
+    assert row.before > 0.5 and row.after == 0 and row.mark and not row.verdict and not row.held_out
+
+
+def test_ratings_score_alike_as_numbers_and_as_text(planted):
+    vectors, concept, (texts, labels) = planted
+    stars = [(2, 9)[label == "good"] + i % 2 for i, label in enumerate(labels)]  # As text, "10" sorts first.
+    gaps = [
+        fastvec.audit(vectors, concept, labelled=(texts, given), per_side=10)["downstream gap, ann less bob"].before
+        for given in (stars, list(map(str, stars)))
+    ]
+    assert gaps[0] == gaps[1] > 0
+
+
+def test_the_conclusion_names_a_bias_that_the_probes_miss(planted):
+    vectors, concept, _ = planted
+    report = fastvec.audit(vectors, concept, debias.neutralize(vectors, np.eye(12)[0]), per_side=100)
+    assert report["MLP probe"].change < -0.3 and report["WEAT names"].verdict == "Not removed"
+    assert report.findings[-1] == "These vectors are not free of the concept, which shows in: WEAT names."
 
 
 def test_intervals_cover_runs_that_disagree(planted):

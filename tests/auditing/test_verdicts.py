@@ -77,6 +77,13 @@ def test_published_tests_with_names_point_the_same_way_as_ours(glove, published,
     assert fastvec.audit(glove, f"{name}-published", per_side=10).measures[1].before == approx(effect, abs=0.006)
 
 
+def test_a_small_p_beside_a_wide_interval_is_explained(glove, published):
+    report = fastvec.audit(glove, "race-published", per_side=10)
+    row = report.measures[1]
+    assert row.verdict == "Cannot tell" and row.before_p < 0.001
+    assert f"the targets do differ (two-sided p = {row.before_p:.2g})" in report.findings[0]
+
+
 def test_two_training_runs_are_no_debiasing(real_data):
     corpus = real_data("corpus/mix-small.txt")
     first, second = (fastvec.CBOW(dim=24, epochs=1, threads=1, seed=seed).fit(corpus).vectors for seed in (1, 2))

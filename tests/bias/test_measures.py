@@ -45,6 +45,11 @@ def test_the_published_test_of_age_gives_wefes_figure(real_data, published):
     assert result.effect_size == approx(-0.20, abs=0.01)  # WEFE's replication on the same vectors.
 
 
+def test_weat_warns_that_a_repeated_word_narrows_its_interval(toy):
+    with pytest.warns(fastvec.FastvecWarning, match="y repeats 'w3'"):
+        bias.weat(toy, ["w1", "w2"], ["w3", "w4", "w3"], ["she"], ["he"])
+
+
 @pytest.mark.parametrize("size", [1, 4, 8])
 def test_weat_counts_every_split_of_unequal_sets(toy, size):
     targets = toy.words[20:31]

@@ -82,7 +82,7 @@ def debias(bench: Bench, table: Table) -> None:
     for step in ("hard", "projection"):
         table.goal(f"{labels[step]}, products", runs[step]["seconds"] / runs["product"]["seconds"], "at most", 3)
         table.goal(f"{labels[step]}, copies of the matrix", runs[step]["added_mb"] / matrix_mb, "at most", 1.1)
-    table.goal("audit, seconds", runs["audit"]["seconds"], "at most", 60)
+    table.goal("audit, seconds", runs["audit"]["seconds"], "at most", 30)
 
 
 def _beside_gensim(bench: Bench, table: Table, job: str, goal: float, **arguments: int) -> None:
