@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -43,5 +42,8 @@ def in_lockstep() -> Iterator[None]:
                 totals += train(plan, weights, first, last, key, *np.interp([first, last], [start, stop], rates))
         return int(totals[0]), int(totals[1]), totals[2]
 
-    with patch.object(word2vec, "train_piece", train_in_turns):
+    word2vec.train_piece = train_in_turns
+    try:
         yield
+    finally:
+        word2vec.train_piece = train

@@ -23,6 +23,7 @@ def gensim(
     loss: str = "negative",
     subwords: list[int] | None = None,
     min_count: int = 5,
+    seed: int = 1,
     score: bool = True,
 ) -> Result:
     from gensim.models import FastText, Word2Vec
@@ -38,6 +39,7 @@ def gensim(
         "min_count": min_count,
         "epochs": epochs,
         "workers": threads,
+        "seed": seed,
     }
     if subwords:
         options |= {"min_n": subwords[0], "max_n": subwords[1]}

@@ -3,17 +3,19 @@
 import hashlib
 import random
 from collections import Counter
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
 import fastvec
+from harness.lockstep import in_lockstep
 from harness.measure import Result, measured
 from harness.quality import quality
 
 MODELS = {"skipgram": "SkipGram", "cbow": "CBOW", "glove": "GloVe"}
 
 
-def train(corpus: str, model: str, score: bool = True, **options: Any) -> Result | None:
+def train(corpus: str, model: str, score: bool = True, lockstep: bool = False, **options: Any) -> Result | None:
     model_class = getattr(fastvec, MODELS[model])
     if "subwords" in options:
         options["subwords"] = tuple(options["subwords"])
@@ -22,7 +24,7 @@ def train(corpus: str, model: str, score: bool = True, **options: Any) -> Result
             model_class(**options | {"epochs": 1, "min_count": 1}).fit(list(islice(lines, 100)))  # Compiles.
     rank = _wait_for_all_ranks() if options.get("distributed") else 0
 
-    with measured() as result:
+    with in_lockstep() if lockstep else nullcontext(), measured() as result:
         trained = model_class(progress=False, **options).fit(corpus)
         vectors = trained.vectors
     if rank:

@@ -1,19 +1,21 @@
 """Skip-gram and CBOW beside gensim and fastText."""
 
-from pathlib import Path
+from operator import truediv
+from statistics import mean, median
 
 from harness.bench import Bench
+from harness.quality import SCORES
 from harness.table import Headline, Table
 
 NAMES = {"skipgram": "skip-gram", "cbow": "CBOW", "glove": "GloVe"}
-GOALS = {"skipgram": 20, "cbow": 8}
-SHAPES = [{"dim": 300, "negative": 15, "window": 8}, {"dim": 50, "negative": 2}]
+GOALS = {"skipgram": 28, "cbow": 13}
+WIDE_SHAPE, NARROW_SHAPE = {"dim": 300, "negative": 15, "window": 8}, {"dim": 50, "negative": 2}
 WIDE = "dim=300, negative=15, window=8"
 
 HEADLINES = [
     Headline("skipgram", "skip-gram", "gensim"),
     Headline("cbow", "CBOW", "gensim"),
-    Headline("shapes-full", f"skip-gram, {WIDE}", "gensim", (f"fastvec, {WIDE}", f"gensim, {WIDE}")),
+    Headline("wide", f"skip-gram, {WIDE}", "gensim"),
     Headline("hierarchical", "hierarchical softmax", "gensim"),
     Headline("subwords-gensim", "subwords", "gensim"),
     Headline("subwords-fasttext", "subwords", "fastText"),
@@ -33,31 +35,45 @@ def defaults(bench: Bench, table: Table, model: str) -> None:
 
 
 def threads(bench: Bench, table: Table, model: str) -> None:
-    """1, 2, 16 and 32 threads on the same cores"""
-    runs, gensim = {count: bench.train(model, threads=count) for count in (1, 2, 16, 32)}, bench.gensim(model)
-    for count, run in runs.items():
-        table.run(f"threads={count}", run, runs[1])
-    table.goal("two threads against one", runs[1]["seconds"] / runs[2]["seconds"], "at least", 1.8)
-    table.quality_goal("against gensim", list(runs.values()), gensim)
+    """Two threads against one, as medians of five runs of one epoch in turn"""
+    seconds = {1: [], 2: []}
+    for seed in range(5):
+        for count, times in seconds.items():
+            times.append(bench.train(model, threads=count, seed=seed, epochs=1, score=False)["seconds"])
+    for count, times in seconds.items():
+        table.row(f"threads={count}", {"seconds": median(times), "fastest": min(times), "slowest": max(times)})
+    table.goal("two threads against one", median(map(truediv, *seconds.values())), "at least", 1.8)
 
 
-def shapes(bench: Bench, table: Table) -> None:
-    """Skip-gram in other shapes, on the first tenth of the corpus"""
-    _compare_shapes(bench, table, bench.fraction(10), [{}, *SHAPES])
+def lockstep(bench: Bench, table: Table, model: str) -> None:
+    """Quality with many workers that advance together; harness/lockstep.py says how"""
+    runs = {count: bench.train(model, threads=count, lockstep=True) for count in (16, 32, 64)}
+    for label, run in {
+        **{f"{count} workers": run for count, run in runs.items()},
+        "gensim": bench.gensim(model),
+    }.items():
+        table.row(label, {score: run[score] for score in SCORES})
+    table.quality_goal("against gensim", list(runs.values()), bench.gensim(model))
 
 
-def shapes_full(bench: Bench, table: Table) -> None:
-    """Skip-gram in other shapes, on the whole corpus"""
-    _compare_shapes(bench, table, bench.corpus, SHAPES)
+def wide(bench: Bench, table: Table) -> None:
+    """Skip-gram with 300 dimensions, 15 noise words and a window of 8"""
+    ours, gensim = bench.train("skipgram", **WIDE_SHAPE), bench.gensim("skipgram", **WIDE_SHAPE)
+    table.run("fastvec", ours, gensim)
+    table.run("gensim", gensim)
+    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", 18)
+    table.quality_goal("against gensim", [ours], gensim)
 
 
-def _compare_shapes(bench: Bench, table: Table, corpus: Path, shapes: list[dict[str, int]]) -> None:
-    for shape in shapes:
-        label = ", ".join(f"{option}={value}" for option, value in shape.items()) or "defaults"
-        ours, gensim = bench.train("skipgram", corpus=corpus, **shape), bench.gensim("skipgram", corpus=corpus, **shape)
-        table.run(f"fastvec, {label}", ours, gensim)
-        table.run(f"gensim, {label}", gensim)
-        table.goal(f"times gensim, {label}", gensim["seconds"] / ours["seconds"], "at least", 8)
+def narrow(bench: Bench, table: Table) -> None:
+    """Skip-gram with 50 dimensions and 2 noise words on the first tenth of the corpus, as means of three seeds"""
+    means = {}
+    for label, train in {"fastvec": bench.train, "gensim": bench.gensim}.items():
+        runs = [train("skipgram", corpus=bench.fraction(10), seed=seed, **NARROW_SHAPE) for seed in range(3)]
+        means[label] = {name: mean(run[name] for run in runs) for name in ("seconds", "peak_mb", *SCORES)}
+    table.run("fastvec", means["fastvec"], means["gensim"])
+    table.run("gensim", means["gensim"])
+    table.quality_goal("against gensim", [means["fastvec"]], means["gensim"])
 
 
 def numba(bench: Bench, table: Table, model: str) -> None:
@@ -77,7 +93,7 @@ def deterministic(bench: Bench, table: Table, model: str) -> None:
     table.goal("share of the default speed", default["seconds"] / ours["seconds"], "at least", 0.5)
     table.quality_goal("against gensim", [ours], bench.gensim(model))
     small = {"corpus": bench.fraction(10), "deterministic": True, "epochs": 2, "score": False}
-    table.same_bytes_goal("1, 2 and 16 threads", [bench.train(model, threads=count, **small) for count in (1, 2, 16)])
+    table.same_bytes_goal("1, 2 and 32 threads", [bench.train(model, threads=count, **small) for count in (1, 2, 32)])
 
 
 def hierarchical(bench: Bench, table: Table) -> None:
@@ -85,7 +101,7 @@ def hierarchical(bench: Bench, table: Table) -> None:
     ours, gensim = bench.train("skipgram", loss="hierarchical"), bench.gensim("skipgram", loss="hierarchical")
     table.run("fastvec", ours, gensim)
     table.run("gensim", gensim)
-    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", 4)
+    table.goal("times gensim", gensim["seconds"] / ours["seconds"], "at least", 12)
     table.quality_goal("against gensim", [ours], gensim)
 
 
@@ -95,7 +111,7 @@ def subwords(bench: Bench, table: Table, peer: str) -> None:
     theirs = bench.peer(f"peers.{peer.lower()}", **bench.settings("skipgram", subwords=[3, 6]))
     table.run("fastvec", ours, theirs)
     table.run(peer, theirs)
-    table.goal(f"times {peer}", theirs["seconds"] / ours["seconds"], "at least", 4)
+    table.goal(f"times {peer}", theirs["seconds"] / ours["seconds"], "at least", 16)
     table.quality_goal(f"against {peer}", [ours], theirs)
 
 

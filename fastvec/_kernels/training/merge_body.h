@@ -15,7 +15,7 @@ FV_INLINE vf summed_change(vf before, float *const *copies, int count, size_t at
     return sum;
 }
 
-static void merge(float *base, float *const *copies, int count, size_t offset, int width, int share) {
+FV_INLINE void merge_copies(float *base, float *const *copies, const int count, size_t offset, int width, int share) {
     vf squares = vf_zero(), square_of_sum = vf_zero();
     for (size_t at = offset; at < offset + width; at += VF_LANES) {
         const vf sum = summed_change(vf_load(base + at), copies, count, at, &squares);
@@ -30,6 +30,12 @@ static void merge(float *base, float *const *copies, int count, size_t offset, i
         vf_store(base + at, merged);
         for (int c = 0; share && c < count; c++) vf_store(copies[c] + at, merged);
     }
+}
+
+static void merge(float *base, float *const *copies, int count, size_t offset, int width, int share) {
+    if (count == 1) memcpy(base + offset, copies[0] + offset, width * sizeof(float));
+    else if (count == 2) merge_copies(base, copies, 2, offset, width, share);
+    else merge_copies(base, copies, count, offset, width, share);
 }
 
 FV_INLINE float square(const float *row, int dim) {

@@ -15,6 +15,7 @@ from fastvec._kernels.training.drafts cimport Draft, draft_row, fetch_row, fill_
 from fastvec._kernels.training.merge cimport MAX_COPIES, advance, merge_row, wait_for
 from fastvec._kernels.training.word2vec cimport POOL, Walk, settle_loss
 
+from fastvec._checks import aligned_matrix
 from fastvec._kernels.training import word2vec_plan
 
 cdef enum:
@@ -63,6 +64,7 @@ cdef class Steps:
         rows, stride = len(weights.inputs) + len(weights.outputs), weights.inputs.shape[1]
         size, bin_size = most_rows(plan, rows, self.length // (steps * shards) + 1) + 1, rows // BINS + 2
         cdef Walk walk = None
+        cdef float[:, ::1] drafts
         for index in range(self.threads):
             walk = Walk(plan, weights)
             self.arrays.append(walk)
@@ -72,9 +74,11 @@ cdef class Steps:
             )
         for index in range(shards):
             self.shards[index].binned = self.numbers(size)
+            drafts = aligned_matrix(size, stride)
+            self.arrays.append(drafts)
             self.shards[index].draft = Draft(
-                walk.inputs.cold, walk.outputs.cold, len(weights.inputs), stride,
-                <float*>walk.allocate(size * stride * sizeof(float)), self.numbers(size), NULL, 0, 0,
+                walk.inputs.cold, walk.outputs.cold, len(weights.inputs), stride, &drafts[0, 0], self.numbers(size),
+                NULL, 0, 0,
             )
 
     cdef uint32_t* numbers(self, size) except NULL:

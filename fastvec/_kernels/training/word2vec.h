@@ -39,7 +39,7 @@ typedef struct {
     float *centres[SHARERS], *noise[GROUP_OUTPUTS - 1];
     float *entering[SHARERS]; /* Input rows that are only fetched into cache. */
     int count;                /* 1 + the noise words. */
-    uint32_t scored;          /* Bit 8 i is set if window i is scored against its centre, and bit 8 i + 1 + j for noise j. */
+    uint32_t scored;          /* Bit 8 i: window i is scored against its centre. Bit 8 i + 1 + j: against noise j. */
 } shared_group;
 
 /* Rows that will soon be needed. They are fetched into cache during the arithmetic, since a burst would stall it. */

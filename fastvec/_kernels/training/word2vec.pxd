@@ -71,6 +71,7 @@ cdef class Walk:
         float* pool[POOL]
         int pool_size, unused, laps
         Py_ssize_t noise_row
+        object plan
         list buffers
         uint32_t* kept  # The ids that survive subsampling; [first, last) are the centres, the rest context only.
         Py_ssize_t first, last, length, line_start, line_end, entered

@@ -72,7 +72,7 @@ cdef class Walk:
         self.sharing = plan.cbow and plan.loss == word2vec_plan.NEGATIVE and not (self.staged or self.weighted)
 
         span, pair_bytes = self.left + self.right + 1, 2 * self.inputs.stride * sizeof(float)
-        self.buffers = [weights]
+        self.plan, self.buffers = plan, list(weights[:4])
         self.kept = <uint32_t*>self.allocate((STRETCH + span + 2) * sizeof(uint32_t))
         self.rows = <float**>self.allocate((STRETCH + span + 2) * sizeof(float*))
         self.ring, self.most_parts = 1 << (span + WORDS_AHEAD).bit_length(), plan.most_parts
@@ -208,6 +208,9 @@ cdef class Walk:
         cdef float* spare = self.mean + 2 * SHARERS * self.inputs.stride
         cdef uint32_t present, others
         cdef int r, i, j, centre, left
+        # Copying a row into a draft costs more than training it, so there each noise word serves two rounds.
+        cdef int fresh = (rounds + 1) // 2 if self.outputs.draft else rounds
+        cdef shared_group* again = group
         self.noise_row = below(splitmix(self.random), self.noise.shape[0])
         for r in range(rounds):
             present, left = 0, self.negative
@@ -222,12 +225,13 @@ cdef class Walk:
                 group[0] = first
                 group.count, group.scored = 1 + min(left, GROUP_OUTPUTS - 1), present if left == self.negative else 0
                 for j in range(group.count - 1):
-                    group.noise[j], others = self.draw_noise(), 0
+                    group.noise[j], others = self.draw_noise() if r < fresh else again.noise[j], 0
                     for i in range(SHARERS):
                         others |= <uint32_t>(group.noise[j] != first.centres[i]) << 8 * i
                     group.scored |= (others & present) << (1 + j)
                 left -= group.count - 1
                 group += 1
+                again += r >= fresh
         if self.inputs.draft:
             fill_draft(self.inputs.draft)
 
@@ -379,8 +383,10 @@ cdef class Walk:
         cdef Py_ssize_t batch, entering, end, position, first = start, merged = start
         cdef int count, span = self.left + self.right + 1
         self.key, self.random = splitmix(key), splitmix(~key + start * GOLDEN)
-        self.laps = self.unused = self.words = self.kept_words = self.predictions = 0
-        self.pool_size = min(POOL, (stop - start + 1) * self.negative)
+        self.upcoming.count = self.laps = self.unused = 0
+        self.words = self.kept_words = self.predictions = 0
+        # A draft copies every word of the pool, however short its piece.
+        self.pool_size = min(POOL // 4 if self.outputs.draft else POOL, (stop - start + 1) * self.negative)
         memset(&self.loss, 0, sizeof(loss_sum))
         settle_loss(&self.loss)
         while first < stop:
@@ -413,7 +419,10 @@ def train_piece(plan, weights, Py_ssize_t start, Py_ssize_t stop, uint64_t key, 
 
     Returns the words read, the predictions made and their summed loss.
     """
-    cdef Walk walk = Walk(plan, weights)
+    cdef list idle = [] if weights.idle_walks is None else weights.idle_walks
+    cdef Walk walk = idle.pop() if idle and (<Walk>idle[len(idle) - 1]).plan is plan else Walk(plan, weights)
     with nogil:
         walk.train(start, stop, key, first_rate, last_rate)
-    return walk.kept_words if plan.counts_kept else walk.words, walk.predictions, settle_loss(&walk.loss)
+    result = walk.kept_words if plan.counts_kept else walk.words, walk.predictions, settle_loss(&walk.loss)
+    idle.append(walk)
+    return result

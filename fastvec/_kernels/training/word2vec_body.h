@@ -167,7 +167,8 @@ FV_INLINE void shared_block(float *inputs, int stride, const shared_group *group
     FOR_EACH(i, SHARERS) centres[i] = group->centres[i];
     FOR_EACH(j, n - 1) noise[j] = group->noise[j];
     for (int i = 0; i < SHARERS; i += 2)
-        score_sharers(g + i * PITCH, inputs + i * stride, stride, group->centres + i, noise, n, upcoming->entering + i, dim);
+        score_sharers(g + i * PITCH, inputs + i * stride, stride, group->centres + i, noise, n, upcoming->entering + i,
+                      dim);
     vf linear = vf_load(loss->linear), factors = vf_load(loss->factors);
     FOR_EACH(v, SHARERS * PITCH / VF_LANES) {
         const vf used = vf_from_bits(group->scored >> v * VF_LANES), y = vf_from_bits(0x01010101u >> v * VF_LANES);

@@ -82,7 +82,7 @@ class Trainable(Configured, ABC, Generic[Options]):
 
         def adopt(history: list[Epoch], final: bool) -> None:
             learned = trainer.learned(final)
-            if not all(map(all_finite, learned.arrays.values())):
+            if not all(all_finite(array, options.thread_count) for array in learned.arrays.values()):
                 raise diverged(options)
             if final and previous and len(learned.words) > len(previous.words) and not any(e.loss for e in history):
                 raise nothing_learned()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec._checks import aligned_matrix
-from fastvec._parallel import run_pieces, usable_memory_bytes
+from fastvec._parallel import run_pieces, run_spans, usable_memory_bytes
 from fastvec._text import Phrases
 from fastvec.errors import OutOfMemoryError
 from fastvec.models._base._options import TrainingOptions
@@ -17,7 +17,7 @@ from fastvec.models._base._trainer import Learned
 Matrix = NDArray[np.float32]
 
 BLOCK_ROWS = 1024  # Rows to handle at once, where a whole temporary matrix would raise the peak of memory.
-_THREAD_ROWS = 2048
+_THREAD_ROWS, _THREAD_VALUES = 2048, 1 << 18
 _LINE_FLOATS = 16
 
 
@@ -44,17 +44,14 @@ def aligned_zeros(rows: int, width: int) -> Matrix:
         ) from cause
 
 
-def random_rows(rows: Matrix, seed: int, width: float, threads: int, skipped: int = 0) -> None:
-    """Draw values between -width / 2 and width / 2: those of `default_rng(seed)` after the first `skipped`."""
+def random_rows(rows: Matrix, seed: int, width: float, threads: int) -> None:
+    """Draw values between -width / 2 and width / 2: those of `default_rng(seed)`, on any number of threads."""
 
-    def draw(start: int, _worker: int) -> None:
-        block = rows[start * _THREAD_ROWS : (start + 1) * _THREAD_ROWS]
-        draws, odd = divmod(skipped + start * _THREAD_ROWS * rows.shape[1], 2)  # Each draw gives two floats.
-        random = np.random.Generator(np.random.PCG64(seed).advance(draws))
-        random.random(odd, np.float32)
-        block[...] = (random.random(block.shape, np.float32) - 0.5) * np.float32(width)
+    def draw(start: int, stop: int) -> None:
+        random = np.random.Generator(np.random.PCG64(seed).advance(start * rows.shape[1] // 2))  # Two floats a draw.
+        rows[start:stop] = (random.random(rows[start:stop].shape, np.float32) - 0.5) * np.float32(width)
 
-    run_pieces(draw, range(-(-len(rows) // _THREAD_ROWS)), threads)
+    run_spans(draw, len(rows), _THREAD_ROWS, threads)
 
 
 def unpadded(matrix: Matrix, dim: int, in_place: bool, threads: int) -> Matrix:
@@ -73,7 +70,11 @@ def unpadded(matrix: Matrix, dim: int, in_place: bool, threads: int) -> Matrix:
             overwritten.wait()
         result[block] = values
 
-    run_pieces(move, range(len(read)), threads, on_failure=lambda: [event.set() for event in read], independent=True)
+    def release() -> None:
+        for event in read:
+            event.set()
+
+    run_pieces(move, range(len(read)), threads, on_failure=release, independent=True)
     return result
 
 
@@ -98,6 +99,12 @@ def rows_of(words: Sequence[str], vocabulary: Sequence[str]) -> NDArray[np.int64
     return np.fromiter(map(row.__getitem__, words), np.int64, len(words))
 
 
-def all_finite(array: NDArray[Any]) -> bool:
-    # The extremes carry any NaN, and need no temporary array.
-    return array.size == 0 or bool(np.isfinite(array.min()) and np.isfinite(array.max()))
+def all_finite(array: NDArray[Any], threads: int = 1) -> bool:
+    extremes: list[Any] = []  # They carry any NaN, and need no temporary array.
+
+    def look(start: int, stop: int) -> None:
+        extremes.extend((array[start:stop].min(), array[start:stop].max()))
+
+    if array.size:
+        run_spans(look, len(array), max(1, _THREAD_VALUES * len(array) // array.size), threads)
+    return bool(np.isfinite(extremes).all())

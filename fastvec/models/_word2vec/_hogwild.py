@@ -1,6 +1,5 @@
 """Threads that train one model without locks."""
 
-import os
 from bisect import bisect_right
 
 from fastvec._kernels.training import MOST_COPIES, HotRows, Weights
@@ -8,11 +7,10 @@ from fastvec._parallel import run_pieces
 from fastvec.models._base import Matrix, aligned_zeros
 from fastvec.models._word2vec._schedule import Epoch, Pause, Work, part, plain
 
-_THREADS_PER_COPY = int(os.environ.get("TPC", 8))
+_THREADS_PER_COPY = 8
 _HOT_ROWS = 16_384  # On Zen 4, skip-gram on two threads takes nearly twice as long without copies.
 _HOT_VALUES = 1 << 21  # Wide rows get fewer, which bounds a copy at 16 MiB.
-_HOTTEST = int(os.environ.get("HOTTEST", 1024))
-_PIECES_PER_MERGE = float(os.environ.get("PPM", 4))
+_HOTTEST = 128
 _LONGEST_RUN = 16
 
 
@@ -30,11 +28,11 @@ class HotCopies:
             count = min(max(2, -(-work.threads // _THREADS_PER_COPY)), MOST_COPIES)
             hot = [matrix[: min(_HOT_ROWS, max(1, _HOT_VALUES // matrix.shape[1]))] for matrix in work.model]
             self.copies = [[aligned_zeros(*matrix.shape) for matrix in hot] for _ in range(count)]
-            # More copies drift apart sooner, so each trains on less between merges.
-            period = _PIECES_PER_MERGE * work.piece_size * (count / 2) ** float(os.environ.get("POW", 0.5))
+            # The work of all threads between merges of the hottest rows. Eight pieces cost CBOW 0.03 in analogies.
+            period = work.piece_size * max(1, 4 / count)
             self._rows = HotRows(hot, self.copies, _HOTTEST, period)
             inputs, outputs = work.model
-            self.weights = [Weights(inputs, outputs, copy[0], copy[1], self._rows) for copy in self.copies]
+            self.weights = [Weights(inputs, outputs, copy[0], copy[1], self._rows, []) for copy in self.copies]
 
     def of(self, worker: int) -> Weights:
         return self.weights[worker % len(self.weights)]

@@ -54,7 +54,8 @@ class PlanTrainer(ABC):
         # Short runs need short pieces, so that copies are merged some hundreds of times.
         longest = max(self._team.gather(len(plan.ids)))
         piece_size = max(1, int(min(_PIECE_IDS, _PIECE_PRODUCTS / products, max(256, longest / 128))))
-        most_pieces = max(1, int(_PRODUCTS_AT_ONCE / (products * piece_size)))
+        composing = 8 * padded(plan.dim) * len(plan.parts) / len(plan.part_starts)  # As costly as so many products.
+        most_pieces = max(1, int(_PRODUCTS_AT_ONCE / ((products + composing) * piece_size)))
         work = Work([self._inputs, self._outputs], len(plan.ids), piece_size, most_pieces, options.thread_count)
         hot_copies = options.backend == "native" and not is_softmax
         self._schedule: Schedule

@@ -46,7 +46,7 @@ def copy_of(matrix: Matrix) -> Matrix:
 
 def plain(model: list[Matrix]) -> Weights:
     inputs, outputs = model
-    return Weights(inputs, outputs, inputs[:0], outputs[:0])
+    return Weights(inputs, outputs, inputs[:0], outputs[:0], idle_walks=[])
 
 
 def pace(copies: int, piece_size: int) -> tuple[int, int]:

@@ -1,6 +1,5 @@
 """Deterministic training: shards of the corpus take their steps together, so that threads cannot change the result."""
 
-import os
 import threading
 from contextlib import suppress
 
@@ -12,8 +11,9 @@ from fastvec.models._base import Matrix, check_fits
 from fastvec.models._word2vec._schedule import Epoch, Pause, Work, copy_of, pace, part, plain, rows_due
 
 _MOST_SHARDS = 32
-_FEWEST_STEPS = 128  # A shorter corpus gets fewer shards, since shards that agree learn no more than two do.
-_SHORTEST_STRETCH, _LONGEST_STRETCH = 256, int(os.environ.get("STRETCH", 2048))  # The ids of one shard in one step.
+_FEWEST_STEPS = 128  # A short corpus gets shorter stretches and then fewer shards, since agreeing changes are damped.
+# The ids of one shard in one step. Skip-gram's longest would cost CBOW 0.02 in analogies.
+_SHORTEST_STRETCH, _LONGEST_STRETCH, _LONGEST_CBOW_STRETCH = 256, 3072, 2048
 
 
 class DraftShards:
@@ -23,7 +23,7 @@ class DraftShards:
         self._work = work
         shards = max(1, min(_MOST_SHARDS, work.length // (_FEWEST_STEPS * _SHORTEST_STRETCH)))
         stretch = max(_SHORTEST_STRETCH, work.length // (_FEWEST_STEPS * shards))
-        stretch = min(stretch, _LONGEST_STRETCH, work.piece_size)
+        stretch = min(stretch, _LONGEST_CBOW_STRETCH if plan.cbow else _LONGEST_STRETCH, work.piece_size)
         self.pieces = -(-work.length // (shards * stretch))
         rows, width = sum(map(len, work.model)), work.model[0].shape[1]
         check_fits((rows + shards * most_rows(plan, rows, stretch)) * width * 4, len(work.model[0]), plan.dim)

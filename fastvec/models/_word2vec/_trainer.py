@@ -32,10 +32,11 @@ from fastvec.vectors import Vectors
 
 MAX_SOFTMAX_WORDS = 50_000
 FINAL_RATE_SHARE = 1e-4
+_HELD_EPOCHS = 0.5  # The rate stays at its first value so long. Without that, a short run learns too little.
 _REHEARSED_IDS = 256
 
 _GRAFTED = "the place of new words in the tree"
-_DRAFTS = "what a shard copies"
+_SCHEDULE = "the version of the schedule"
 
 
 class Word2VecTrainer(PlanTrainer):
@@ -43,7 +44,7 @@ class Word2VecTrainer(PlanTrainer):
         self, corpus: EncodedCorpus, options: Word2VecOptions, cbow: bool, previous: Learned | None, team: Team
     ) -> None:
         super().__init__(options, team)
-        self._corpus = corpus
+        self._corpus, self._first_schedule = corpus, False
         size = len(corpus.words)
         _check_vocabulary(size, options)
         self._counts = corpus.counts.copy()
@@ -168,16 +169,21 @@ class Word2VecTrainer(PlanTrainer):
 
     def _rate(self, epoch: int, position: int) -> float:
         options, length = self._options, max(1, len(self._plan.ids))
-        return options.learning_rate * (1 - (1 - FINAL_RATE_SHARE) * (epoch + position / length) / options.epochs)
+        held = 0 if self._first_schedule else _HELD_EPOCHS
+        fallen = max(0, epoch + position / length - held) / (options.epochs - held)
+        return options.learning_rate * (1 - (1 - FINAL_RATE_SHARE) * fallen)
 
     def identity(self) -> dict[str, Any]:
         identity: dict[str, Any] = {"corpus": self._corpus.fingerprint(), "the number of ranks": self._team.size}
         identity |= {_GRAFTED: "grafted"} if self._grown_from else {}
-        return identity | ({_DRAFTS: "rows"} if self._drafts else {})
+        return identity | ({} if self._first_schedule else {_SCHEDULE: 2})
 
     def follow(self, saved_run: Container[str]) -> None:
-        """A checkpoint's output rows belong to the tree that its run had, and its shards may be whole copies."""
-        if self._drafts and _DRAFTS not in saved_run:
+        """A checkpoint's output rows belong to the tree that its run had. The first schedule held no rate, and its
+        deterministic shards were whole copies.
+        """
+        self._first_schedule = _SCHEDULE not in saved_run
+        if self._first_schedule and self._drafts:
             self._drafts = False
             self._make_schedule()
         if self._grown_from and _GRAFTED not in saved_run:

@@ -30,7 +30,8 @@ CHECKPOINTS = {
     "cbow-subwords": (fastvec.CBOW, OPTIONS | {"subwords": (3, 3), "buckets": 50, "loss": "hierarchical"}),
     "glove": (fastvec.GloVe, {"dim": 4, "epochs": 2}),
 }
-LAST_LOSSES = {"skipgram": 2.528, "cbow-deterministic": 2.931}  # Those of version 1, which drew other noise words.
+# The last loss of version 1's undisturbed run, and how near a resumed run must come. Noise is drawn differently now.
+LAST_LOSSES = {"skipgram": (2.528, 0.04), "cbow-deterministic": (2.931, 0.04), "cbow-subwords": (1.83632, 1e-4)}
 
 
 @pytest.mark.parametrize("name", CHECKPOINTS)
@@ -42,7 +43,7 @@ def test_version_1_checkpoint_resumes(name, tmp_path):
     assert epochs == [2]
     fresh = kind(**options).fit(TEXT)
     if name in LAST_LOSSES:
-        assert resumed.history[1].loss == pytest.approx(LAST_LOSSES[name], rel=0.04)
+        assert resumed.history[1].loss == pytest.approx(*LAST_LOSSES[name])
         assert np.corrcoef(resumed.vectors.matrix.ravel(), fresh.vectors.matrix.ravel())[0, 1] > 0.95
     else:  # The file may come from another instruction set, whose square roots have only 11 bits.
         np.testing.assert_allclose(resumed.vectors.matrix, fresh.vectors.matrix, atol=2e-3)

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from fastvec.models._base import random_rows, unpadded
+from fastvec.models._base._weights import all_finite
 
 
 @pytest.mark.parametrize("threads", [1, 7])
-@pytest.mark.parametrize("skipped", [0, 5])
-def test_random_rows_are_one_stream(threads, skipped):
+def test_random_rows_are_one_stream(threads):
     rows = np.zeros((9001, 16), np.float32)
-    random_rows(rows[:, :3], 4, 0.5, threads, skipped)
-    stream = np.random.default_rng(4).random(skipped + 9001 * 3, np.float32)[skipped:]
+    random_rows(rows[:, :3], 4, 0.5, threads)
+    stream = np.random.default_rng(4).random(9001 * 3, np.float32)
     assert np.array_equal(rows[:, :3].ravel(), (stream - 0.5) / 2)
     assert not rows[:, 3:].any()
 
@@ -25,3 +25,11 @@ def test_unpadded_keeps_every_row(dim, in_place):
     assert np.array_equal(result, expected)
     assert result.flags.c_contiguous
     assert np.shares_memory(result, matrix) == in_place
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_one_bad_weight_is_found_by_any_thread(bad):
+    matrix = np.ones((40_000, 20), np.float32)
+    assert all_finite(matrix, 4)
+    matrix[-1, 7] = bad
+    assert not all_finite(matrix, 4)

@@ -1,0 +1,126 @@
+"""Sharing word2vec's work among many threads, shards and ranks."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from fastvec import CBOW, SkipGram
+from fastvec._kernels.training import NEGATIVE, Plan, Steps, word2vec
+from fastvec._parallel import Team
+from fastvec.models._word2vec import _shards
+from fastvec.models._word2vec._hogwild import Hogwild, HotCopies
+from fastvec.models._word2vec._ranks import Ranks
+from fastvec.models._word2vec._schedule import Epoch, Work, plain
+
+
+def zeros(rows=300):
+    return list(np.zeros((2, rows, 16), np.float32))
+
+
+def epoch_of(train):
+    return Epoch(train, 0, lambda _: 0.0, lambda *_: None)
+
+
+@pytest.mark.parametrize(("threads", "copies"), [(1, 0), (2, 2), (16, 2), (17, 3), (64, 8), (1024, 128)])
+def test_copies_of_the_hot_rows_grow_with_the_threads(threads, copies):
+    hot = HotCopies(Work(zeros(), 1000, 10, 1, threads), wanted=True)
+    assert len(hot.copies) == copies
+    assert len({id(hot.of(worker)) for worker in range(threads)}) == max(1, copies)
+
+
+@pytest.mark.parametrize("start", [0, 5, 99])
+def test_runs_of_pieces_cover_the_rest_of_an_epoch_once(start):
+    seen = np.zeros(1000, int)
+
+    def train(_weights, first, last):
+        seen[first:last] += 1
+
+    assert Hogwild(Work(zeros(), 1000, 10, 16, 3), True).advance(epoch_of(train), start, lambda: False) == 100
+    assert seen.tolist() == [0] * (10 * start) + [1] * (1000 - 10 * start)
+
+
+@pytest.mark.parametrize("kind", [SkipGram, CBOW])
+@pytest.mark.parametrize("options", [{}, {"loss": "hierarchical"}, {"loss": "softmax"}, {"subwords": (2, 3)}])
+def test_32_shards_learn_the_same_on_any_threads(monkeypatch, kind, options, lines, purity):
+    monkeypatch.setattr(_shards, "_SHORTEST_STRETCH", 3)  # So that this short text gets them all.
+    shards = []
+    monkeypatch.setattr(_shards, "Steps", lambda *given: shards.append(given[2]) or Steps(*given))
+    runs = [kind(dim=20, epochs=3, sample=0, deterministic=True, threads=n, **options).fit(lines) for n in (1, 40)]
+    assert shards == [32, 32]
+    assert len({(run.vectors.matrix.tobytes(), run.history[-1].loss) for run in runs}) == 1
+    assert purity(runs[0].vectors) > 0.9
+
+
+@pytest.mark.parametrize("cbow", [False, True])
+def test_a_step_merges_what_each_shard_learns_alone(isa, cbow):
+    random, nothing = np.random.default_rng(0), (np.zeros(1, np.int64), np.zeros(0, np.uint32))
+    ids = np.append(random.zipf(1.3, 199) % 300, 2**32 - 1).astype(np.uint32)
+    tables = np.array([2**32 - 1], np.uint32), np.array([[0, 0, 7]], np.uint32), *nothing, *nothing
+    plan = Plan(ids, *tables, np.zeros(0, np.float32), 16, 2, 2, False, cbow, NEGATIVE, 2, 3, 1)
+    model = random.normal(0, 0.5, (2, 300, 16)).astype(np.float32)
+    alone = np.array([model] * 5)
+    reports = [
+        word2vec.train_piece(plan, plain(list(own)), 40 * shard, 40 * shard + 40, 1, 0.1, 0.1)
+        for shard, own in enumerate(alone)
+    ]
+    d = alone.astype(float) - model
+    scale = np.minimum(1, 1.9 * (d**2).sum((0, 3)) / np.maximum((d.sum(0) ** 2).sum(2), 1e-300))
+    expected = model + scale[..., None] * d.sum(0)
+    assert 0 < scale[1, 7] < 1
+
+    (report,) = Steps(plan, plain(list(model)), 5, 1, 3).take(0, np.array([0.1]), 1)
+    np.testing.assert_allclose(model, expected, atol=1e-5)
+    np.testing.assert_allclose(report, np.sum(reports, 0))
+
+
+def test_a_rank_keeps_its_threads_and_trains_during_a_merge():
+    trainers, second_step, overlapped = set(), threading.Event(), []
+    merging = threading.Event()
+
+    class SlowTeam(Team):
+        def sum(self, array):
+            merging.set()
+            overlapped.append(second_step.wait(10))
+
+    def train(weights, first, last):
+        trainers.add(threading.current_thread())
+        if first >= 40:
+            merging.wait(10)
+            second_step.set()
+        weights.inputs[first // 20] += 1
+
+    model = zeros()
+    schedule = Ranks(Work(model, 400, 10, 1, 2), False, SlowTeam(), 16)
+    assert schedule.advance(epoch_of(train), 0, lambda: False) == 10
+    assert all(overlapped)
+    assert len(trainers) <= 2
+    assert model[0][:, 0].tolist() == [1] * 20 + [0] * 280
+
+
+@pytest.mark.parametrize("failing", ["train", "merge"])
+def test_a_failure_ends_all_of_a_ranks_threads(failing):
+    def fail(*_):
+        raise ZeroDivisionError
+
+    team, before = Team(), threading.active_count()
+    team.sum = fail if failing == "merge" else team.sum
+    epoch = epoch_of(fail if failing == "train" else lambda *_: None)
+    with pytest.raises(ZeroDivisionError):
+        Ranks(Work(zeros(), 400, 10, 1, 3), True, team, 16).advance(epoch, 0, lambda: False)
+    assert threading.active_count() == before
+
+
+def test_the_rate_holds_for_half_an_epoch_and_then_falls(monkeypatch, lines):
+    rates, train = [], word2vec.train_piece
+
+    def note(plan, weights, first, last, key, first_rate, last_rate):
+        if first_rate:
+            rates.append((last / len(plan.ids), last_rate))
+        return train(plan, weights, first, last, key, first_rate, last_rate)
+
+    monkeypatch.setattr(word2vec, "train_piece", note)
+    SkipGram(dim=4, epochs=1, threads=1, learning_rate=0.02).fit(lines)
+    progress, seen = np.transpose(rates)
+    np.testing.assert_allclose(seen, np.interp(progress, [0.5, 1], [0.02, 2e-6]))
+    assert progress[0] < 0.5
