@@ -329,10 +329,11 @@ cdef class WordTable:
         self.users -= 1
         try:
             with self.growing:
-                while self.users and not self.has_room(new_bytes):
-                    time.sleep(5e-5)
-                if not self.has_room(new_bytes):
-                    self.grow(new_bytes)
+                while not self.has_room(new_bytes):
+                    if self.users:
+                        time.sleep(5e-5)
+                    else:
+                        self.grow(new_bytes)
         finally:
             self.enter()
 

@@ -35,11 +35,10 @@ ctypedef struct Worker:
     float** drafts  # and the drafts, row by row.
 
 
-def most_rows(plan, rows, ids):
-    """Of the model's `rows`, the most that a shard can touch in a step of `ids` ids."""
-    if plan.loss == word2vec_plan.SOFTMAX:
-        return rows
-    return min(rows, (ids + plan.left + plan.right) * plan.most_parts + ids * plan.most_outputs + 2 * POOL)
+def most_rows(plan, ids, word_parts, inputs, outputs):
+    """Of `inputs` + `outputs` rows, the most that `ids` ids touch if their words average `word_parts` rows."""
+    scored = outputs if plan.loss == word2vec_plan.SOFTMAX else ids * plan.most_outputs + 2 * POOL
+    return min(inputs, (ids + plan.left + plan.right) * word_parts) + min(outputs, scored)
 
 
 @cython.final
@@ -62,7 +61,10 @@ cdef class Steps:
         self.count, self.steps, self.length, self.arrays = shards, steps, len(plan.ids), []
         self.threads = min(threads, shards)
         rows, stride = len(weights.inputs) + len(weights.outputs), weights.inputs.shape[1]
-        size, bin_size = most_rows(plan, rows, self.length // (steps * shards) + 1) + 1, rows // BINS + 2
+        ids, bin_size = self.length // (steps * shards) + 1, rows // BINS + 2
+        longest = np.sort(np.diff(plan.part_starts))[-(ids + plan.left + plan.right):]
+        word_parts = int(longest.sum()) // max(1, len(longest)) + 1 if len(plan.parts) else 1
+        size = most_rows(plan, ids, word_parts, len(weights.inputs), len(weights.outputs)) + 1
         cdef Walk walk = None
         cdef float[:, ::1] drafts
         for index in range(self.threads):

@@ -27,6 +27,9 @@ cdef enum:
     GROUPS_AHEAD = 2  # How early rows are prefetched.
     WORDS_AHEAD = 2
 
+# Each context word takes CBOW's whole step, so windows that are taken at once overshoot at a high rate * context.
+cdef float MOST_SHARED_STEP = 1.25
+
 
 cdef inline float* row_at(const Rows* rows, size_t index) noexcept nogil:
     if rows.draft:
@@ -400,7 +403,7 @@ cdef class Walk:
                     self.merging.merge_turns(merged, position)
                     merged = position
                 count = self.choose_windows(batch, min(batch + BATCH, self.last))
-                if self.sharing:
+                if self.sharing and self.rate * max(self.left + self.right, 10) <= MOST_SHARED_STEP:
                     self.train_sharing(count)
                 else:
                     self.train_in_order(count)

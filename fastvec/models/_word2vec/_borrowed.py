@@ -22,7 +22,7 @@ from fastvec.models._word2vec._plan_trainer import PlanTrainer
 from fastvec.models._word2vec._sampling import noise_table, shortened
 
 _FEWEST_DRAWS = 4096
-_LEADING_NODES = 2048  # With both losses, so many nodes come before the words, and so have twins.
+_LEADING_NODES = 2048  # With both losses, so many nodes come before the words, and so have hot copies.
 
 
 class Inputs(NamedTuple):

@@ -25,8 +25,11 @@ class DraftShards:
         stretch = max(_SHORTEST_STRETCH, work.length // (_FEWEST_STEPS * shards))
         stretch = min(stretch, _LONGEST_CBOW_STRETCH if plan.cbow else _LONGEST_STRETCH, work.piece_size)
         self.pieces = -(-work.length // (shards * stretch))
-        rows, width = sum(map(len, work.model)), work.model[0].shape[1]
-        check_fits((rows + shards * most_rows(plan, rows, stretch)) * width * 4, len(work.model[0]), plan.dim)
+        # A draft has room for the longest words, but only what is written takes memory, and most words are frequent.
+        usual_parts = int(np.median(np.diff(plan.part_starts[: stretch + 1]))) if len(plan.parts) else 1
+        (inputs, width), outputs = work.model[0].shape, len(work.model[1])
+        drafted = shards * most_rows(plan, stretch, usual_parts, inputs, outputs)
+        check_fits((inputs + outputs + drafted) * width * 4, inputs, plan.dim)
         self._steps = Steps(plan, plain(work.model), shards, max(1, self.pieces), work.threads)
         ids_at_once = min(work.most_pieces, 8) * work.piece_size * min(work.threads, usable_cpus(), shards)
         self._steps_at_once = max(1, ids_at_once // (shards * stretch))

@@ -8,6 +8,7 @@ import pytest
 from fastvec import CBOW, SkipGram
 from fastvec._kernels.training import NEGATIVE, Plan, Steps, word2vec
 from fastvec._parallel import Team
+from fastvec.models._base import _weights
 from fastvec.models._word2vec import _shards
 from fastvec.models._word2vec._hogwild import Hogwild, HotCopies
 from fastvec.models._word2vec._ranks import Ranks
@@ -124,3 +125,20 @@ def test_the_rate_holds_for_half_an_epoch_and_then_falls(monkeypatch, lines):
     progress, seen = np.transpose(rates)
     np.testing.assert_allclose(seen, np.interp(progress, [0.5, 1], [0.02, 2e-6]))
     assert progress[0] < 0.5
+
+
+def test_one_long_word_does_not_make_the_shards_too_large_for_memory(monkeypatch):
+    random = np.random.default_rng(0)
+    words = ["".join(letters) for letters in random.choice(list("abcdefghijklmnopqrstuvwxyz"), (4000, 6))]
+    text = [words, [words[0], "".join(random.choice(list("abcdefghijklmnopqrstuvwxyz"), 300))]]
+    monkeypatch.setattr(_shards, "_SHORTEST_STRETCH", 1)
+    monkeypatch.setattr(_weights, "usable_memory_bytes", lambda: 20_000_000)  # The model takes 3 MB.
+    options = {"dim": 16, "epochs": 1, "min_count": 1, "subwords": (3, 6), "deterministic": True, "window": 20}
+    assert len({SkipGram(threads=n, **options).fit(text).vectors.matrix.tobytes() for n in (1, 3)}) == 1
+
+
+@pytest.mark.parametrize("options", [{"window": 200}, {"window": 50, "negative": 30}, {"learning_rate": 0.2}])
+def test_cbow_takes_large_steps_one_window_at_a_time(options):
+    text = [np.random.default_rng(0).choice(list("abc"), 20_000).tolist()]
+    model = CBOW(dim=32, epochs=2, threads=1, sample=0, **options).fit(text)
+    assert model.history[-1].loss < 4.5
