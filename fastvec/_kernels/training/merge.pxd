@@ -5,11 +5,16 @@ cdef enum:
     MAX_COPIES = 256
     MAX_MATRICES = 3
 
+cdef extern from "merge.h":
+    const float MERGE_LIMIT
+
 cdef extern from "turns.h" nogil:
     int64_t advance(int64_t*)
     void wait_for(int64_t*, int64_t)
 
-cdef void merge_row(float* base, float** copies, int count, size_t offset, int width, bint share) noexcept nogil
+cdef void merge_row(
+    float* base, float** copies, int count, size_t offset, int width, float limit, bint share
+) noexcept nogil
 
 
 @cython.final
@@ -23,6 +28,7 @@ cdef class HotRows:
         int matrices, count, levels
         Py_ssize_t height, hottest
         double pace
+        float limit
         int64_t turns
 
     cdef void merge_slice(self, Py_ssize_t index) noexcept nogil

@@ -8,7 +8,7 @@ from fastvec._kernels.isa cimport selected
 
 cdef extern from "merge.h" nogil:
     ctypedef struct merge_kernels:
-        void (*merge)(float*, float**, int, size_t, int, bint) noexcept nogil
+        void (*merge)(float*, float**, int, size_t, int, float, bint) noexcept nogil
         void (*collect)(float*, const float*, const float*, int) noexcept nogil
         void (*settle)(const float*, float*, float*, int) noexcept nogil
     const merge_kernels* merge_for(int isa)
@@ -22,8 +22,10 @@ cdef enum:
 MOST_COPIES = MAX_COPIES
 
 
-cdef void merge_row(float* base, float** copies, int count, size_t offset, int width, bint share) noexcept nogil:
-    merge_for(selected()).merge(base, copies, count, offset, width, share)
+cdef void merge_row(
+    float* base, float** copies, int count, size_t offset, int width, float limit, bint share
+) noexcept nogil:
+    merge_for(selected()).merge(base, copies, count, offset, width, limit, share)
 
 
 @cython.final
@@ -32,9 +34,10 @@ cdef class HotRows:
 
     Any thread may merge the next slice at any time. The slices take turns so that the `hottest` rows and the next
     `hottest` are merged once in each `period` of work, the 2 * `hottest` after them once in two periods, and so on.
+    The bases of `nested` copies are themselves merged with others.
     """
 
-    def __init__(self, list bases, list copies, Py_ssize_t hottest, double period):
+    def __init__(self, list bases, list copies, Py_ssize_t hottest, double period, bint nested=False):
         cdef float[:, ::1] matrix
         cdef int m, c
         if not 0 < len(bases) <= MAX_MATRICES or len(copies) > MAX_COPIES:
@@ -48,6 +51,7 @@ cdef class HotRows:
         self.height, self.hottest, self.levels = max(map(len, bases)), max(1, hottest // SLICE), 1
         while (SLICE * self.hottest) << (self.levels - 1) < self.height:
             self.levels += 1
+        self.limit = 1 if nested else MERGE_LIMIT
         self.pace = self.hottest * self.levels / period
 
     cdef void merge_slice(self, Py_ssize_t index) noexcept nogil:
@@ -63,7 +67,7 @@ cdef class HotRows:
                         for c in range(self.count):
                             fv_prefetch(self.copies[m][c] + ahead * width + k)
                     ahead += 1
-                merge_row(self.bases[m], self.copies[m], self.count, row * width, width, True)
+                merge_row(self.bases[m], self.copies[m], self.count, row * width, width, self.limit, True)
 
     cdef void merge_turns(self, int64_t start, int64_t stop) noexcept nogil:
         cdef int64_t turn, size
@@ -111,7 +115,7 @@ def merge_rows(float[:, ::1] base, list copies, Py_ssize_t start, Py_ssize_t sto
         pointers[row] = &copy[0, 0]
     with nogil:
         for row in range(start, stop):
-            merge_row(&base[0, 0], pointers, count, row * width, width, True)
+            merge_row(&base[0, 0], pointers, count, row * width, width, MERGE_LIMIT, True)
 
 
 def collect_changes(float[:, ::1] changes, float[:, ::1] base, float[:, ::1] copy):

@@ -1,7 +1,7 @@
 #include "merge.h"
 
-FV_INLINE float damping(float squares, float square_of_sum) {
-    const float allowed = MERGE_LIMIT * squares;
+FV_INLINE float damping(float squares, float square_of_sum, float limit) {
+    const float allowed = limit * squares;
     return allowed < square_of_sum ? allowed / square_of_sum : 1;
 }
 
@@ -15,7 +15,8 @@ FV_INLINE vf summed_change(vf before, float *const *copies, int count, size_t at
     return sum;
 }
 
-FV_INLINE void merge_copies(float *base, float *const *copies, const int count, size_t offset, int width, int share) {
+FV_INLINE void merge_copies(float *base, float *const *copies, const int count, size_t offset, int width, float limit,
+                            int share) {
     vf squares = vf_zero(), square_of_sum = vf_zero();
     for (size_t at = offset; at < offset + width; at += VF_LANES) {
         const vf sum = summed_change(vf_load(base + at), copies, count, at, &squares);
@@ -23,7 +24,7 @@ FV_INLINE void merge_copies(float *base, float *const *copies, const int count, 
     }
     const float total = vf_sum(squares);
     if (total == 0) return; /* No copy touched this row. */
-    const vf scale = vf_set(damping(total, vf_sum(square_of_sum)));
+    const vf scale = vf_set(damping(total, vf_sum(square_of_sum), limit));
     for (size_t at = offset; at < offset + width; at += VF_LANES) {
         const vf before = vf_load(base + at);
         const vf merged = vf_fma(scale, summed_change(before, copies, count, at, &squares), before);
@@ -32,10 +33,10 @@ FV_INLINE void merge_copies(float *base, float *const *copies, const int count, 
     }
 }
 
-static void merge(float *base, float *const *copies, int count, size_t offset, int width, int share) {
+static void merge(float *base, float *const *copies, int count, size_t offset, int width, float limit, int share) {
     if (count == 1) memcpy(base + offset, copies[0] + offset, width * sizeof(float));
-    else if (count == 2) merge_copies(base, copies, 2, offset, width, share);
-    else merge_copies(base, copies, count, offset, width, share);
+    else if (count == 2) merge_copies(base, copies, 2, offset, width, limit, share);
+    else merge_copies(base, copies, count, offset, width, limit, share);
 }
 
 FV_INLINE float square(const float *row, int dim) {
@@ -53,7 +54,7 @@ static void collect(float *change, const float *base, const float *copy, int dim
 }
 
 static void settle(const float *total, float *own, float *base, int dim) {
-    const float scale = damping(total[dim], square(total, dim));
+    const float scale = damping(total[dim], square(total, dim), MERGE_LIMIT);
     for (int k = 0; k < dim; k++) {
         const float step = scale * total[k];
         base[k] += step;

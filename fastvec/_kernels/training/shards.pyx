@@ -12,7 +12,7 @@ from libc.string cimport memset
 
 from fastvec._kernels.crew cimport run_crew
 from fastvec._kernels.training.drafts cimport Draft, draft_row, fetch_row, fill_draft, model_row
-from fastvec._kernels.training.merge cimport MAX_COPIES, advance, merge_row, wait_for
+from fastvec._kernels.training.merge cimport MAX_COPIES, MERGE_LIMIT, advance, merge_row, wait_for
 from fastvec._kernels.training.word2vec cimport POOL, Walk, settle_loss
 
 from fastvec._checks import aligned_matrix
@@ -166,7 +166,7 @@ cdef class Steps:
             fetch_row(model_row(model, worker.rows[min(i + 3, count - 1)] * BINS + bin), model.stride)
             merge_row(
                 model_row(model, row * BINS + bin), worker.drafts + start, worker.ends[row] - start, 0, model.stride,
-                False,
+                MERGE_LIMIT, False,
             )
             start, worker.ends[row] = worker.ends[row], 0
 

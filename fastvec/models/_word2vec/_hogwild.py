@@ -19,7 +19,7 @@ class HotCopies:
     its own copy of those rows. The kernel merges them into the model as it goes, a slice at a time.
     """
 
-    def __init__(self, work: Work, wanted: bool) -> None:
+    def __init__(self, work: Work, wanted: bool, nested: bool = False) -> None:
         self._threads = work.threads
         self.copies: list[list[Matrix]] = []
         self.weights = [plain(work.model)]
@@ -30,7 +30,7 @@ class HotCopies:
             self.copies = [[aligned_zeros(*matrix.shape) for matrix in hot] for _ in range(count)]
             # The work of all threads between merges of the hottest rows. Eight pieces cost CBOW 0.03 in analogies.
             period = work.piece_size * max(1, 4 / count)
-            self._rows = HotRows(hot, self.copies, _HOTTEST, period)
+            self._rows = HotRows(hot, self.copies, _HOTTEST, period, nested)
             inputs, outputs = work.model
             self.weights = [Weights(inputs, outputs, copy[0], copy[1], self._rows, []) for copy in self.copies]
 

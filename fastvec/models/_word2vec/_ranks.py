@@ -18,7 +18,7 @@ class Ranks:
     """The calling thread merges one step while the rank's `threads` train the next."""
 
     def __init__(self, work: Work, hot_copies: bool, team: Team, dim: int) -> None:
-        self._work, self._team, self._hot = work, team, HotCopies(work, hot_copies)
+        self._work, self._team, self._hot = work, team, HotCopies(work, hot_copies, nested=True)
         step_size, self._hottest = pace(team.size, work.piece_size)
         self.pieces = -(-max(team.gather(work.length)) // step_size)
         self._base = [copy_of(matrix) for matrix in work.model]

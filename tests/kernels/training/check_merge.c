@@ -25,7 +25,7 @@ static int agrees(const merge_kernels *kernels, int dim, float agreement) {
         for (int k = 0; k <= dim; k++) total[k] += change[k];
     }
     kernels->settle(total, change, apart, dim);
-    kernels->merge(base, copies, COPIES, 0, (dim + 15) / 16 * 16, 1);
+    kernels->merge(base, copies, COPIES, 0, (dim + 15) / 16 * 16, MERGE_LIMIT, 1);
     for (int k = 0; k < dim; k++) {
         const double expected = before[k] + sum[k] * fmin(1, 1.9 * squares / sum_squares);
         if (!(fabs(base[k] - expected) + fabs(apart[k] - expected) < 2e-5) || rows[COPIES - 1][k] != base[k]) return 0;

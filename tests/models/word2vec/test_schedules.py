@@ -142,3 +142,17 @@ def test_cbow_takes_large_steps_one_window_at_a_time(options):
     text = [np.random.default_rng(0).choice(list("abc"), 20_000).tolist()]
     model = CBOW(dim=32, epochs=2, threads=1, sample=0, **options).fit(text)
     assert model.history[-1].loss < 4.5
+
+
+@pytest.mark.parametrize(("ranks", "expected"), [(False, 1.9), (True, 1)])
+def test_a_ranks_copies_do_not_overshoot_before_the_ranks_do(ranks, expected):
+    both = threading.Barrier(2)
+
+    def train(weights, _first, _last):
+        both.wait(10)  # So that each thread takes one piece.
+        weights.hot_inputs[0] = 1
+
+    work = Work(zeros(), 20, 10, 1, 2)
+    schedule = Ranks(work, True, Team(), 16) if ranks else Hogwild(work, True)
+    schedule.advance(epoch_of(train), 0, lambda: False)
+    np.testing.assert_allclose(work.model[0][0], expected, rtol=1e-6)
