@@ -83,6 +83,12 @@ cdef class HotRows:
         with nogil:
             self.merge_turns(start, stop)
 
+    def merge_first(self, Py_ssize_t rows):
+        cdef Py_ssize_t index
+        with nogil:
+            for index in range((min(rows, self.height) + SLICE - 1) // SLICE):
+                self.merge_slice(index)
+
     def merge_all(self, int threads):
         run_crew(merge_block, <void*>self, (self.height + BLOCK - 1) // BLOCK, threads)
 

@@ -41,6 +41,10 @@ class HotCopies:
         if self._rows:
             self._rows.fill(self._threads)
 
+    def merge_first(self, rows: int) -> None:
+        if self._rows:
+            self._rows.merge_first(rows)
+
     def merge(self) -> None:
         if self._rows:
             self._rows.merge_all(self._threads)

@@ -12,6 +12,8 @@ from fastvec.models._word2vec._hogwild import HotCopies
 from fastvec.models._word2vec._schedule import Epoch, Pause, Work, copy_of, pace, part, rows_due
 
 _MERGE_BLOCK = 4096  # Rows in one message: few enough to stay in cache.
+# A tiny vocabulary is learned whole within a step. Merges come a step late, and then diverge at the usual limit.
+_TINY_ROWS, _TINY_SHARE_OF_LIMIT = 1024, 0.75
 
 
 class Ranks:
@@ -23,6 +25,7 @@ class Ranks:
         self.pieces = -(-max(team.gather(work.length)) // step_size)
         self._base = [copy_of(matrix) for matrix in work.model]
         self._own, self._totals = np.empty((2, _MERGE_BLOCK, dim + 1), np.float32)
+        self._share_of_limit = _TINY_SHARE_OF_LIMIT if len(work.model[1]) <= _TINY_ROWS else 1
 
     def advance(self, epoch: Epoch, start: int, pause: Pause) -> int:
         model, length, _, _, threads = self._work
@@ -76,6 +79,7 @@ class Ranks:
         return step
 
     def _merge(self, rows: int) -> None:
+        self._hot.merge_first(rows)  # Changes that agree are damped only if they meet in the same merge.
         for index, (base, matrix) in enumerate(zip(self._base, self._work.model, strict=True)):
             due, copies = min(rows, len(base)), [matrix, *(copy[index] for copy in self._hot.copies)]
             for first in range(0, due, _MERGE_BLOCK):
@@ -83,6 +87,7 @@ class Ranks:
                 collect_changes(own, base[first:], matrix[first:])
                 totals[...] = own
                 self._team.sum(totals)
+                totals[:, -1] *= self._share_of_limit  # The limit multiplies this sum of squares.
                 apply_changes(totals, own, base[first:], [copy[first:] for copy in copies if len(copy) > first])
 
     def state(self) -> list[Matrix]:

@@ -144,15 +144,22 @@ def test_cbow_takes_large_steps_one_window_at_a_time(options):
     assert model.history[-1].loss < 4.5
 
 
-@pytest.mark.parametrize(("ranks", "expected"), [(False, 1.9), (True, 1)])
-def test_a_ranks_copies_do_not_overshoot_before_the_ranks_do(ranks, expected):
-    both = threading.Barrier(2)
+@pytest.mark.parametrize(("rows", "limit"), [(300, 1.425), (2000, 1.9)])
+def test_agreeing_threads_and_ranks_overshoot_only_once(rows, limit):
+    both, sent = threading.Barrier(2), []
 
-    def train(weights, _first, _last):
-        both.wait(10)  # So that each thread takes one piece.
-        weights.hot_inputs[0] = 1
+    class FourAlike(Team):
+        def sum(self, array):
+            sent.append(array[0, 0])
+            array *= 4
 
-    work = Work(zeros(), 20, 10, 1, 2)
-    schedule = Ranks(work, True, Team(), 16) if ranks else Hogwild(work, True)
-    schedule.advance(epoch_of(train), 0, lambda: False)
-    np.testing.assert_allclose(work.model[0][0], expected, rtol=1e-6)
+    def train(weights, first, _last):
+        if first < 40:
+            both.wait(10)  # So that each thread takes one part.
+            weights.hot_inputs[0] = 1
+            both.wait(10)
+
+    work = Work(zeros(rows), 80, 10, 1, 2)
+    Ranks(work, True, FourAlike(), 16).advance(epoch_of(train), 0, lambda: False)
+    assert sent[0] == pytest.approx(1)  # In the first merge, though the threads themselves merged nothing.
+    np.testing.assert_allclose(work.model[0][0], limit, rtol=1e-5)
