@@ -63,6 +63,7 @@ class Watch:
 
 
 def main(arguments: list[str]) -> int:
+    os.environ.pop("PYTEST_ADDOPTS", None)  # It may ask for worker processes, which would not be patched.
     os.chdir(os.path.join(os.path.dirname(gensim.__file__), "test"))
     fastvec.compat.gensim.patch()
     watch = Watch()

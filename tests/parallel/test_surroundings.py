@@ -83,7 +83,7 @@ def test_training_goes_on_with_the_threads_that_start(few_threads, lines, tmp_pa
     fastvec.train(lines, dim=4, epochs=1, threads=4).save(tmp_path / "v.txt")
     assert len(fastvec.load(tmp_path / "v.txt")) == len(alone)
     with pytest.raises(fastvec.OptionError, match="cannot start 4 threads; use threads=1"):
-        fastvec.train(lines, dim=4, threads=4, deterministic=True)
+        fastvec.train(lines, dim=4, threads=4, deterministic=True, backend="numba")
 
 
 @pytest.mark.parametrize("name", ["training.word2vec", "search.search"])

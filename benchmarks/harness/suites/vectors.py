@@ -8,7 +8,7 @@ from harness.table import Headline, Table, is_measured
 
 HEADLINES = [
     Headline("search-300", "one query, 300d", "NumPy", time="one query, ms", unit="ms"),
-    Headline("search-300", "1,000 queries, 300d", "faiss", time="1,000 queries, seconds"),
+    Headline("search-300", "1,000 queries, 300d", "bare product", time="1,000 queries, seconds"),
     Headline("load", "loading glove.6B.50d.txt", "gensim"),
     Headline("first-answer", "import to first answer, 300d", "gensim", ("fastvec, dim=300", "gensim, dim=300")),
     Headline("analogies", "Google analogies", "gensim"),

@@ -99,6 +99,7 @@ cdef class Walk:
     cdef output_group* add_negatives(self, output_group* group, uint32_t centre) noexcept nogil
     cdef output_group* add_path(self, output_group* group, uint32_t centre) noexcept nogil
     cdef int choose_windows(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    cdef int noise_sets(self, const Window* window) noexcept nogil
     cdef void choose_outputs(self, int count) noexcept nogil
     cdef void choose_shared_outputs(self, int count, int rounds) noexcept nogil
     cdef void find_parts(self, Py_ssize_t position) noexcept nogil

@@ -86,7 +86,7 @@ cdef class Walk:
         self.context_weights = <float*>self.allocate(span * sizeof(float))
         score_count = GROUP_INPUTS * (self.output_count + 16 + self.inputs.stride) * self.softmax
         self.scores = <float*>self.allocate(score_count * sizeof(float))
-        group_count = BATCH * (plan.most_outputs // GROUP_OUTPUTS + 2) + GROUPS_AHEAD
+        group_count = 2 * BATCH * (plan.most_outputs // GROUP_OUTPUTS + 2) + GROUPS_AHEAD
         self.groups = <output_group*>self.allocate(group_count * sizeof(output_group))
         self.shared_groups = <shared_group*>self.groups  # They are twice as large, and a quarter as many.
         memset(self.groups, 0, group_count * sizeof(output_group))
@@ -192,6 +192,10 @@ cdef class Walk:
         self.line_start, self.line_end, self.random = line_start, line_end, random
         return count
 
+    cdef inline int noise_sets(self, const Window* window) noexcept nogil:
+        """A wide window has two sets of noise words, each for half of its inputs, or a graph's walks lose accuracy."""
+        return 1 + (window.high - window.low > GROUP_INPUTS and not (self.cbow or self.hierarchical or self.softmax))
+
     cdef void choose_outputs(self, int count) noexcept nogil:
         cdef output_group* group = self.groups
         cdef int w
@@ -199,7 +203,8 @@ cdef class Walk:
             if self.hierarchical:
                 group = self.add_path(group, self.kept[self.windows[w].centre])
             if self.sampled:
-                group = self.add_negatives(group, self.kept[self.windows[w].centre])
+                for _ in range(self.noise_sets(self.windows + w)):
+                    group = self.add_negatives(group, self.kept[self.windows[w].centre])
             self.group_starts[w + 1] = group - self.groups
         if self.inputs.draft:
             fill_draft(self.inputs.draft)
@@ -322,9 +327,14 @@ cdef class Walk:
             self.kernels.blend(self.mean, origin, context, self.context_weights, count, self.dim)
         elif self.cbow:
             self.kernels.average(self.mean, origin, context, count, self.dim)
+        cdef int first = 0, size = (m + 2) // 4 * 2 if self.noise_sets(window) == 2 else m
         for group in range(first_group, last_group):
+            if size < m and group > first_group and self.groups[group].labels:  # The second set begins.
+                first, size = size, m - size
             self.upcoming.group = self.groups + group + GROUPS_AHEAD
-            self.kernels.logistic(inputs, m, self.groups + group, &self.upcoming, self.dim, self.rate, &self.loss)
+            self.kernels.logistic(
+                inputs + first, size, self.groups + group, &self.upcoming, self.dim, self.rate, &self.loss
+            )
         if self.softmax:
             self.kernels.softmax(
                 inputs, m, row_at(&self.outputs, 0), self.output_count, self.outputs.stride, self.kept[window.centre],

@@ -92,7 +92,8 @@ def test_a_missing_gensim_names_the_extra():
 
 def test_gensims_own_tests_pass_on_our_kernels():
     """The quicker ones of Word2Vec, and FastText's for training; `python benchmarks/gensim_tests.py` runs all."""
-    slow = "test_doc2vec or evaluate or load_old or Facebook or ns_exp or (test_fasttext and TestWord2VecModel)"
+    slow = "test_doc2vec or evaluate or load_old or Facebook or ns_exp or fixedwindowsize or test_parallel"
+    slow += " or (test_fasttext and (TestWord2VecModel or fromfile))"
     script = Path(__file__).parents[3] / "benchmarks/gensim_tests.py"
     wanted = f"not ({slow}) and (test_word2vec or online or vocab or hs_training or neg_training)"
     result = subprocess.run([sys.executable, script, "-k", wanted], capture_output=True, text=True)

@@ -1,8 +1,10 @@
 """The kernels against plain float64 arithmetic."""
 
+from itertools import product
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fastvec import _kernels
@@ -100,10 +102,11 @@ def reference(plan, weights, inputs_at_once=12):
             labels = np.arange(len(rows)) == 0
         mean, size = inputs[context].mean(0, keepdims=True), WORDS if plan.loss == SOFTMAX else 6
         x, used = (mean.copy(), [0]) if plan.cbow else (inputs, context)
-        for j in range(0, len(rows), size):
-            for i in range(0, len(used), inputs_at_once):
+        half = (len(used) + 2) // 4 * 2 if plan.loss == NEGATIVE and len(used) > 12 else len(used)
+        for part, j in product((used[:half], used[half:]), range(0, len(rows), size)):
+            for i in range(0, len(part), inputs_at_once):
                 targets = rows[j : j + size], 1.0 * labels[j : j + size]
-                loss += step(x, used[i : i + inputs_at_once], outputs, *targets, plan.loss == SOFTMAX)
+                loss += step(x, part[i : i + inputs_at_once], outputs, *targets, plan.loss == SOFTMAX)
         if plan.cbow:
             np.add.at(inputs, context, x - mean)
     return inputs, outputs, loss
@@ -148,6 +151,7 @@ def assert_agrees(plan, backend="native", **how):
 TEXT = [*range(25), END, 30, END, *range(39, 30, -1), END]
 
 
+@example(dim=20, reach=(13, 14), negative=7, cbow=False, loss=NEGATIVE)
 @given(
     dim=st.integers(1, 130) | st.just(300),
     reach=st.tuples(st.integers(0, 9), st.integers(1, 9)),
