@@ -58,7 +58,8 @@ cdef class Walk:
 
     def __cinit__(self, plan, weights):
         self.kernels = word2vec_for(selected())
-        self.ids, self.keep, self.noise = plan.ids, plan.keep, plan.noise
+        first, last = [int(len(plan.noise) * end) for end in weights.noise_part]
+        self.ids, self.keep, self.noise = plan.ids, plan.keep, plan.noise[first : max(last, first + 1)]
         self.path_starts, self.paths, self.shares = plan.path_starts, plan.paths, plan.shares
         self.part_starts, self.parts = plan.part_starts, plan.parts
         self.dim, self.left, self.right, self.negative = plan.dim, plan.left, plan.right, plan.negative

@@ -48,4 +48,5 @@ class Weights(NamedTuple):
     merging: HotRows | None = None  # All the copies, which the thread helps to merge as it goes.
     idle_walks: list[object] | None = (
         None  # Where the native kernel may keep its state, which it sets up under the GIL.
+    noise_part: tuple[float, float] = (0, 1)  # The thread draws from this part of the noise table.
     )

@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 
+import numpy as np
+
 from fastvec._kernels.training import MOST_COPIES, HotRows, Weights
 from fastvec._parallel import run_pieces
 from fastvec.models._base import Matrix, aligned_zeros
@@ -11,7 +13,18 @@ _THREADS_PER_COPY = 8
 _HOT_ROWS = 16_384  # On Zen 4, skip-gram on two threads takes nearly twice as long without copies.
 _HOT_VALUES = 1 << 21  # Wide rows get fewer, which bounds a copy at 16 MiB.
 _HOTTEST = 128
+_FEWEST_NOISE_ENTRIES = 16_384
 _LONGEST_RUN = 16
+
+
+def _noise_parts(work: Work, copies: int) -> list[tuple[float, float]]:
+    """A rare word has one entry in the noise table. So if each group of threads draws from its own part, in proportion
+    to its size, that word's row stays in one cache, and all the draws together are as before.
+    """
+    parts = max(1, min(copies, len(work.model[1]) // _FEWEST_NOISE_ENTRIES))
+    threads = np.bincount(np.arange(work.threads) % copies % parts)
+    ends = [0, *(np.cumsum(threads) / work.threads).tolist()]
+    return [(ends[copy % parts], ends[copy % parts + 1]) for copy in range(copies)]
 
 
 class HotCopies:
@@ -32,7 +45,10 @@ class HotCopies:
             period = work.piece_size * max(1, 4 / count)
             self._rows = HotRows(hot, self.copies, _HOTTEST, period, nested)
             inputs, outputs = work.model
-            self.weights = [Weights(inputs, outputs, copy[0], copy[1], self._rows, []) for copy in self.copies]
+            self.weights = [
+                Weights(inputs, outputs, copy[0], copy[1], self._rows, [], noise_part)
+                for copy, noise_part in zip(self.copies, _noise_parts(work, count), strict=True)
+            ]
 
     def of(self, worker: int) -> Weights:
         return self.weights[worker % len(self.weights)]

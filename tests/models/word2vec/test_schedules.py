@@ -30,6 +30,16 @@ def test_copies_of_the_hot_rows_grow_with_the_threads(threads, copies):
     assert len({id(hot.of(worker)) for worker in range(threads)}) == max(1, copies)
 
 
+@pytest.mark.parametrize(("threads", "rows", "parts"), [(2, 300, 1), (3, 40_000, 2), (41, 70_000, 4)])
+def test_all_threads_together_draw_evenly_from_the_noise_table(threads, rows, parts):
+    hot, drawn = HotCopies(Work(zeros(rows), 1000, 10, 1, threads), wanted=True), np.zeros(rows)
+    spans = [tuple(int(rows * end) for end in hot.of(worker).noise_part) for worker in range(threads)]
+    for first, last in spans:
+        drawn[first:last] += rows / (last - first) / threads
+    np.testing.assert_allclose(drawn, 1, rtol=1e-3)
+    assert len(set(spans)) == parts
+
+
 @pytest.mark.parametrize("start", [0, 5, 99])
 def test_runs_of_pieces_cover_the_rest_of_an_epoch_once(start):
     seen = np.zeros(1000, int)
