@@ -46,7 +46,5 @@ class Weights(NamedTuple):
     hot_inputs: NDArray[np.float32]
     hot_outputs: NDArray[np.float32]
     merging: HotRows | None = None  # All the copies, which the thread helps to merge as it goes.
-    idle_walks: list[object] | None = (
-        None  # Where the native kernel may keep its state, which it sets up under the GIL.
+    idle_walks: list[object] | None = None  # The native kernel keeps its state here, since set-up holds the GIL.
     noise_part: tuple[float, float] = (0, 1)  # The thread draws from this part of the noise table.
-    )
