@@ -5,7 +5,12 @@ from statistics import median
 
 from harness.bench import Bench
 from harness.suites.glove import stanford
-from harness.table import Table
+from harness.table import Headline, Table
+
+HEADLINES = [
+    Headline("million-skipgram", "skip-gram, a million words, one epoch", "gensim"),
+    Headline("million-cbow", "CBOW, a million words, one epoch", "gensim"),
+]
 
 
 def tenfold(bench: Bench, table: Table) -> None:
