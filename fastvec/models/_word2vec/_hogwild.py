@@ -14,7 +14,7 @@ _HOT_ROWS = 16_384  # On Zen 4, skip-gram on two threads takes nearly twice as l
 _HOT_VALUES = 1 << 21  # Wide rows get fewer, which bounds a copy at 16 MiB.
 _HOTTEST = 128
 _FEWEST_NOISE_ENTRIES = 16_384
-_LONGEST_RUN = 32
+_LONGEST_RUN = 16
 
 
 def _noise_parts(work: Work, copies: int) -> list[tuple[float, float]]:
