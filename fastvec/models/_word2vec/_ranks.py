@@ -57,6 +57,12 @@ class Ranks:
                     self._merge(rows_due(step, self._hottest))
             dismiss()
 
+        def serve(_piece: int, worker: int) -> None:
+            if worker:
+                train(worker)
+            elif step == start:  # Afterwards the caller may be handed the piece of a thread that started late.
+                lead()
+
         def dismiss() -> None:
             for _ in range(threads):
                 parts.put(None)
@@ -71,7 +77,7 @@ class Ranks:
             base[...] = matrix
         self._hot.fill()
         crew = threads + 1
-        run_pieces(lambda _, worker: train(worker) if worker else lead(), range(crew), crew, on_failure=fail)
+        run_pieces(serve, range(crew), crew, on_failure=fail)
         self._hot.merge()
         self._merge(max(map(len, model)))
         for base, matrix in zip(self._base, model, strict=True):

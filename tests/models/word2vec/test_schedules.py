@@ -109,6 +109,29 @@ def test_a_rank_keeps_its_threads_and_trains_during_a_merge():
     assert model[0][:, 0].tolist() == [1] * 20 + [0] * 280
 
 
+def test_a_rank_takes_each_step_once_if_a_thread_starts_after_the_last(monkeypatch):
+    started, awaited = [], threading.Event()
+
+    class LateThread(threading.Thread):
+        def run(self):
+            started.append(self)
+            if started[0] is not self:
+                awaited.wait(10)
+            super().run()
+
+        def join(self):
+            awaited.set()
+            super().join()
+
+    def train(weights, first, last):
+        weights.inputs[first // 20] += 1
+
+    monkeypatch.setattr(threading, "Thread", LateThread)
+    model, pauses = zeros(), [False] * 9
+    assert Ranks(Work(model, 400, 10, 1, 2), False, Team(), 16).advance(epoch_of(train), 0, pauses.pop) == 10
+    assert model[0][:, 0].tolist() == [1] * 20 + [0] * 280
+
+
 @pytest.mark.parametrize("failing", ["train", "merge"])
 def test_a_failure_ends_all_of_a_ranks_threads(failing):
     def fail(*_):
