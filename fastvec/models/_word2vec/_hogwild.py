@@ -42,7 +42,7 @@ class HotCopies:
             hot = [matrix[: min(_HOT_ROWS, max(1, _HOT_VALUES // matrix.shape[1]))] for matrix in work.model]
             self.copies = [[aligned_zeros(*matrix.shape) for matrix in hot] for _ in range(count)]
             # The work of all threads between merges of the hottest rows. Eight pieces cost CBOW 0.03 in analogies.
-            period = work.piece_size * max(1, 4 / count)
+            period = work.piece_size * max(1, 4 / count) / work.merge_haste
             self._rows = HotRows(hot, self.copies, _HOTTEST, period, nested)
             inputs, outputs = work.model
             self.weights = [

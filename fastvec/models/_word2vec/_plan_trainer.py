@@ -22,6 +22,8 @@ from fastvec.models._word2vec._shards import DraftShards, WholeShards
 _PIECE_IDS = 32_768
 _PIECE_PRODUCTS = 4e8  # Multiply-adds of one piece's scores: about ten milliseconds.
 _PRODUCTS_AT_ONCE = 3e9
+# A word moves all its n-grams' rows, so copies part sooner. The usual pace costs skip-gram 0.02 on MEN and analogies.
+_SUBWORD_MERGE_HASTE = 8
 
 
 class PlanTrainer(ABC):
@@ -56,7 +58,8 @@ class PlanTrainer(ABC):
         piece_size = max(1, int(min(_PIECE_IDS, _PIECE_PRODUCTS / products, max(256, longest / 128))))
         composing = 8 * padded(plan.dim) * len(plan.parts) / len(plan.part_starts)  # As costly as so many products.
         most_pieces = max(1, int(_PRODUCTS_AT_ONCE / ((products + composing) * piece_size)))
-        work = Work([self._inputs, self._outputs], len(plan.ids), piece_size, most_pieces, options.thread_count)
+        haste = _SUBWORD_MERGE_HASTE if len(plan.parts) and not plan.cbow else 1
+        work = Work([self._inputs, self._outputs], len(plan.ids), piece_size, most_pieces, options.thread_count, haste)
         hot_copies = options.backend == "native" and not is_softmax
         self._schedule: Schedule
         if self._team.size > 1:

@@ -28,7 +28,7 @@ class Ranks:
         self._share_of_limit = _TINY_SHARE_OF_LIMIT if len(work.model[1]) <= _TINY_ROWS else 1
 
     def advance(self, epoch: Epoch, start: int, pause: Pause) -> int:
-        model, length, _, _, threads = self._work
+        model, length, threads = self._work.model, self._work.length, self._work.threads
         parts: SimpleQueue[int | None] = SimpleQueue()
         trained: list[SimpleQueue[bool]] = [SimpleQueue(), SimpleQueue()]  # For even and odd steps.
         failed, step = threading.Event(), start

@@ -19,6 +19,7 @@ class Work(NamedTuple):
     piece_size: int
     most_pieces: int  # So many take about a tenth of a second.
     threads: int
+    merge_haste: int = 1  # The threads' copies are merged so many times as often as usual.
 
 
 class Epoch(NamedTuple):

@@ -9,7 +9,7 @@ from fastvec import CBOW, SkipGram
 from fastvec._kernels.training import NEGATIVE, Plan, Steps, word2vec
 from fastvec._parallel import Team
 from fastvec.models._base import _weights
-from fastvec.models._word2vec import _shards
+from fastvec.models._word2vec import _hogwild, _shards
 from fastvec.models._word2vec._hogwild import Hogwild, HotCopies
 from fastvec.models._word2vec._ranks import Ranks
 from fastvec.models._word2vec._schedule import Epoch, Work, plain
@@ -38,6 +38,14 @@ def test_all_threads_together_draw_evenly_from_the_noise_table(threads, rows, pa
         drawn[first:last] += rows / (last - first) / threads
     np.testing.assert_allclose(drawn, 1, rtol=1e-3)
     assert len(set(spans)) == parts
+
+
+def test_skip_gram_merges_its_copies_eight_times_as_often_with_subwords(monkeypatch, lines):
+    periods, hot_rows = [], _hogwild.HotRows
+    monkeypatch.setattr(_hogwild, "HotRows", lambda *given: periods.append(given[3]) or hot_rows(*given))
+    for subwords in None, (2, 3):
+        SkipGram(dim=8, epochs=1, threads=2, subwords=subwords).fit(lines)
+    assert periods[0] == 8 * periods[1]
 
 
 @pytest.mark.parametrize("start", [0, 5, 99])
