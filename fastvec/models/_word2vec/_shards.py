@@ -14,6 +14,7 @@ _MOST_SHARDS = 32
 _FEWEST_STEPS = 128  # A short corpus gets shorter stretches and then fewer shards, since agreeing changes are damped.
 # The ids of one shard in one step. Skip-gram's longest would cost CBOW 0.02 in analogies.
 _SHORTEST_STRETCH, _LONGEST_STRETCH, _LONGEST_CBOW_STRETCH = 256, 3072, 2048
+_LONGEST_SUBWORD_STRETCH = 1024  # For skip-gram, whose longest would cost 0.02 on MEN.
 
 
 class DraftShards:
@@ -23,7 +24,8 @@ class DraftShards:
         self._work = work
         shards = max(1, min(_MOST_SHARDS, work.length // (_FEWEST_STEPS * _SHORTEST_STRETCH)))
         stretch = max(_SHORTEST_STRETCH, work.length // (_FEWEST_STEPS * shards))
-        stretch = min(stretch, _LONGEST_CBOW_STRETCH if plan.cbow else _LONGEST_STRETCH, work.piece_size)
+        longest = _LONGEST_SUBWORD_STRETCH if len(plan.parts) else _LONGEST_STRETCH
+        stretch = min(stretch, _LONGEST_CBOW_STRETCH if plan.cbow else longest, work.piece_size)
         self.pieces = -(-work.length // (shards * stretch))
         # A draft has room for the longest words, but only what is written takes memory, and most words are frequent.
         usual_parts = int(np.median(np.diff(plan.part_starts[: stretch + 1]))) if len(plan.parts) else 1

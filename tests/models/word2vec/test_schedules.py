@@ -1,6 +1,7 @@
 """Sharing word2vec's work among many threads, shards and ranks."""
 
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -46,6 +47,15 @@ def test_skip_gram_merges_its_copies_eight_times_as_often_with_subwords(monkeypa
     for subwords in None, (2, 3):
         SkipGram(dim=8, epochs=1, threads=2, subwords=subwords).fit(lines)
     assert periods[0] == 8 * periods[1]
+
+
+@pytest.mark.parametrize(("cbow", "parts", "stretch"), [(False, 0, 3072), (False, 2, 1024), (True, 2, 2048)])
+def test_skip_grams_shards_take_shorter_steps_with_subwords(monkeypatch, cbow, parts, stretch):
+    monkeypatch.setattr(_shards, "Steps", lambda *_: None)
+    monkeypatch.setattr(_shards, "most_rows", lambda *_: 0)
+    plan = SimpleNamespace(cbow=cbow, dim=16, parts=range(parts), part_starts=[0, parts])
+    length = 32 * 6144 * 100
+    assert _shards.DraftShards(Work(zeros(), length, 32_768, 1, 2), plan).pieces == length // (32 * stretch)
 
 
 @pytest.mark.parametrize("start", [0, 5, 99])
