@@ -1,6 +1,7 @@
 """Compiles each NAME.pyx, with a NAME_body.h beside it once per instruction set."""
 
 import os
+import re
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -28,6 +29,26 @@ DIRECTIVES = {
 FLAGS = ["-O3", "-fno-math-errno"]
 # Left out if CFLAGS is set.
 DEFAULT_FLAGS = ["-g0", "-fno-wrapv", "-include", (SIMD / "glue.h").as_posix()]
+
+# In Cython's C: the body of a `def` (pf), the parsing of its arguments (pw), or a slot of a type (tp).
+PYTHON_FUNCTION = re.compile(r"^static [\w ]+\*?__pyx_(pf|pw|tp)_[^;{]*\{\n.*?^\}\n", re.MULTILINE | re.DOTALL)
+LOOP = re.compile(r"^ +(for|while) \(", re.MULTILINE)
+INLINE_HELPER = re.compile(r"^static CYTHON_INLINE (?=[\w *]*\b__Pyx_\w+\()", re.MULTILINE)
+HELPERS_START = "/* #### Code section: utility_code_def ### */\n"
+EMPTY_MARKS = "#ifndef FV_GLUE\n#define FV_GLUE\n#define FV_GLUE_FOLLOWS\n#endif\n"
+
+
+def mark_glue(generated: Path) -> None:
+    """Mark what only handles Python's objects, for glue.h: Cython's helpers, and each `def` that has no loop."""
+
+    def marked(function: re.Match[str]) -> str:
+        return function[0] if function[1] == "pf" and LOOP.search(function[0]) else f"FV_GLUE {function[0]}"
+
+    signature, _, code = generated.read_text("utf-8").partition("\n")
+    if not code.startswith(EMPTY_MARKS):
+        code = INLINE_HELPER.sub("static CYTHON_UNUSED ", PYTHON_FUNCTION.sub(marked, code))
+        code = code.replace(HELPERS_START, "FV_GLUE_FOLLOWS\n")
+        generated.write_text(f"{signature}\n{EMPTY_MARKS}{code}", "utf-8")
 
 
 def units_of(source: Path) -> list[str]:
@@ -66,6 +87,8 @@ def extensions() -> list[Extension]:
         shared_utility_qualified_name=SHARED,
         nthreads=min(os.cpu_count() or 1, 16),
     )
+    for module in modules:
+        mark_glue(Path(module.sources[0]))
     for module, source in zip(modules[1:], sources, strict=True):
         module.sources += units_of(source)
     return modules
