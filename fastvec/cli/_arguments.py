@@ -1,6 +1,8 @@
 """Arguments that several commands take."""
 
+import glob
 import json
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -43,6 +45,16 @@ def numbers(name: str, text: str) -> int | tuple[int, ...]:
     except ValueError:
         raise OptionError(f"--{name} takes whole numbers with a comma between them, not {text!r}") from None
     return found[0] if len(found) == 1 else found
+
+
+def with_wildcards(names: list[str]) -> list[str]:
+    """Expand `*` and `?`, which the shells of Windows leave to the program. A name that matches nothing stays."""
+
+    def matches(name: str) -> list[str]:
+        pattern = os.path.expanduser(name).replace("[", "[[]")
+        return [] if os.path.lexists(name) or not re.search("[*?]", name) else sorted(glob.glob(pattern))
+
+    return [match for name in names for match in matches(name) or [name]]
 
 
 def as_corpus(sources: list[str]) -> Any:

@@ -13,7 +13,7 @@ import fastvec
 from fastvec._checks import parse_bytes
 from fastvec._io import printable
 from fastvec._text import read_texts
-from fastvec.cli._arguments import Encoding, Member, as_corpus, column_or_none, inside, load_vectors
+from fastvec.cli._arguments import Encoding, Member, as_corpus, column_or_none, inside, load_vectors, with_wildcards
 from fastvec.cli._flags import with_options
 from fastvec.cli._output import JsonFlag, SaveHistory, SaveTable, epoch_records, show
 from fastvec.cli._paths import check_outputs, check_outside
@@ -41,7 +41,10 @@ def register(app: typer.Typer) -> None:
 @with_options(ClassifierOptions)
 def fit(
     train: Annotated[
-        list[str], typer.Argument(help="Tables, or files or folders of __label__ lines; - is standard input.")
+        list[str],
+        typer.Argument(
+            help="Tables, or files or folders of __label__ lines; - is standard input.", callback=with_wildcards
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where the model goes; .bin and .ftz are fastText's formats.")

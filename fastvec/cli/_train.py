@@ -12,7 +12,7 @@ import fastvec
 from fastvec._io import format_table, local_path, printable
 from fastvec._kernels import isa
 from fastvec._parallel import LOCAL, MpiCommunicator
-from fastvec.cli._arguments import as_corpus, load_vectors
+from fastvec.cli._arguments import as_corpus, load_vectors, with_wildcards
 from fastvec.cli._flags import with_options
 from fastvec.cli._output import JsonFlag, SaveHistory, epoch_records, show
 from fastvec.cli._paths import Files, check_outputs, check_outside, check_words, output_format
@@ -23,7 +23,10 @@ from fastvec.models import CBOW, Doc2Vec, GloVe, SkipGram, create_model, load_mo
 
 @with_options({model._name: model._options_type for model in (SkipGram, CBOW, GloVe, Doc2Vec)})
 def train(
-    corpus: Annotated[list[str], typer.Argument(help="Text files, tables or folders, or - for standard input.")],
+    corpus: Annotated[
+        list[str],
+        typer.Argument(help="Text files, tables or folders, or - for standard input.", callback=with_wildcards),
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where the vectors go; the suffix tells the format.")],
     model: Annotated[str | None, typer.Option(help="skipgram (default), cbow, glove or doc2vec.")] = None,
     format: Annotated[str | None, typer.Option(help="The format of the vectors, if the suffix does not tell.")] = None,

@@ -24,6 +24,18 @@ def test_train_gives_what_the_api_gives(cli, text_file, tmp_path, model):
     assert re.search(r"training: seed +4\b", cli("info", output).out)
 
 
+@pytest.mark.parametrize("command", [["train"], ["classify", "fit"]])
+def test_wildcards_that_the_shell_left_are_expanded(cli, tmp_path, command):
+    folder, output = tmp_path / "[new]", tmp_path / "out.safetensors"
+    folder.mkdir()
+    for name in "a.txt", "b.txt", "c.log":
+        (folder / name).write_text(f"__label__{name} red{name[0]} green blue\n" * 20)
+    assert cli(*command, folder / "*.txt", "-o", output).code == 0
+    assert {"reda", "redb", "redc"} & set(fastvec.load(output).words) == {"reda", "redb"}
+    assert "?.csv" in cli(*command, folder / "?.csv", "-o", output).err
+    assert "overwritten" in cli(*command, folder / "*.txt", "-o", folder / "b.txt").err
+
+
 def test_train_updates_a_saved_model_and_tunes_given_vectors(cli, text_file, tmp_path):
     first, second, third, model = (tmp_path / name for name in ("a.vec", "b.vec", "c.vec", "model"))
     cli("train", text_file, "-o", first, "--dim", 8, "--no-shrink-window", "--save-model", model)
