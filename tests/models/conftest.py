@@ -1,6 +1,7 @@
 import pytest
 
 import fastvec
+from fastvec.models._base._checkpoint import Checkpoint
 
 # A new trainer joins the contract suite by adding a line here.
 TRAINERS = {
@@ -43,3 +44,23 @@ def make(request):
 def make_any(request):
     """The same for all that the runner trains."""
     return factory(request.param)
+
+
+@pytest.fixture
+def fit_until_crash(monkeypatch):
+    """Ends a run, as a crash would, just after it has saved so many checkpoints."""
+
+    def fit(model, corpus, saves):
+        save, calls = Checkpoint.save, []
+
+        def failing(*arguments):
+            save(*arguments)
+            calls.append(None)
+            if len(calls) == saves:
+                raise InterruptedError
+
+        with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+            patch.setattr(Checkpoint, "save", failing)
+            model.fit(corpus)
+
+    return fit

@@ -28,11 +28,6 @@ class Plan(NamedTuple):
     ids: NDArray[np.uint32]  # Word ids, with 0xFFFFFFFF after each line.
     keep: NDArray[np.uint32]  # A word stays if 32 random bits are at most this; the last entry serves all later ids.
     negatives: NDArray[np.uint32]  # Shuffled rows of (threshold, the word if 32 random bits are below it, or else).
-    path_starts: NDArray[np.int64]  # A word's Huffman path is paths[path_starts[w] : path_starts[w + 1]].
-    paths: NDArray[np.uint32]  # 2 * output row + label.
-    part_starts: NDArray[np.int64]  # With subwords, a word is the mean of the input rows that `parts` lists for it.
-    parts: NDArray[np.uint32]
-    shares: NDArray[np.float32]  # Per part, or else per word, the share of a step that its row takes; 0 freezes it.
     dim: int
     left: int
     right: int
@@ -41,7 +36,15 @@ class Plan(NamedTuple):
     loss: int
     negative: int
     max_outputs: int  # The most output rows of one prediction, except for the softmax.
-    max_parts: int
+    # A word's Huffman path is paths[path_starts[w] : path_starts[w + 1]].
+    path_starts: NDArray[np.int64] = np.zeros(1, np.int64)
+    paths: NDArray[np.uint32] = np.zeros(0, np.uint32)  # 2 * output row + label.
+    # With subwords, a word is the mean of the input rows that `parts` lists for it.
+    part_starts: NDArray[np.int64] = np.zeros(1, np.int64)
+    parts: NDArray[np.uint32] = np.zeros(0, np.uint32)
+    max_parts: int = 1
+    # Per part, or else per word, the share of a step that its row takes; 0 freezes it.
+    shares: NDArray[np.float32] = np.zeros(0, np.float32)
     # The rest is for the native back end only.
     context: int = MEAN_OF_WORDS
     first_word_output: int = 0  # The output row of word 0, where nodes of the tree come before it.

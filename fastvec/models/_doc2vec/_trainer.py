@@ -81,15 +81,10 @@ class Doc2VecTrainer(PlanTrainer):
     def _make_plan(self) -> Plan:
         options, counts = self._options, self._corpus.counts
         left, right = options.reach if options.trains_words else (0, 0)
-        no_starts, no_rows = np.zeros(1, np.int64), np.zeros(0, np.uint32)
         return Plan(
             ids=np.asarray(self._corpus.ids),
             keep=keep_thresholds(counts, options.sample),
             negatives=negative_table(counts, options.ns_exponent),
-            path_starts=no_starts,
-            paths=no_rows,
-            part_starts=no_starts,
-            parts=no_rows,
             shares=(1 - self._frozen[: None if self._frozen.any() else 0]).astype(np.float32),
             dim=options.dim,
             left=left,
@@ -99,7 +94,6 @@ class Doc2VecTrainer(PlanTrainer):
             loss=NEGATIVE,
             negative=options.negative,
             max_outputs=1 + options.negative,
-            max_parts=1,
             tags=self._tags,
         )
 

@@ -54,9 +54,7 @@ def test_tags_are_further_inputs_of_their_lines_windows(isa, listed, reach, cbow
     ids = np.array([word for line in LINES for word in [*line, END]], np.uint32)
     starts = np.cumsum([0, *map(len, tag_lists)])[: None if listed else 0]
     tags = Tags(np.flatnonzero(ids == END), WORDS, starts, np.concatenate(tag_lists).astype(np.uint32), 3)
-    no_parts = np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.float32)
-    tables = ids, ALWAYS, NEGATIVES, PATH_STARTS, PATHS, *no_parts
-    plan = Plan(*tables, dim, reach, reach, False, cbow, loss, 2, WORDS, 1, tags=tags)
+    plan = Plan(ids, ALWAYS, NEGATIVES, dim, reach, reach, False, cbow, loss, 2, WORDS, PATH_STARTS, PATHS, tags=tags)
     before = np.zeros((2, WORDS + 20, padded(dim)), np.float32)
     before[..., :dim] = np.random.default_rng(1).normal(0, 0.3, (2, WORDS + 20, dim))
     inputs, outputs = after = before.copy()

@@ -21,16 +21,10 @@ both_backends = pytest.mark.parametrize("backend", _kernels.BACKENDS)
 
 
 def make_plan(ids, **changes):
-    no_rows, no_starts = np.zeros(0, np.uint32), np.zeros(1, np.int64)
     plan = Plan(
         ids=np.array(ids, np.uint32),
         keep=np.array([END], np.uint32),
         negatives=np.array([[0, 0, NEGATIVE_WORD]] * WORDS, np.uint32),
-        path_starts=no_starts,
-        paths=no_rows,
-        part_starts=no_starts,
-        parts=no_rows,
-        shares=np.zeros(0, np.float32),
         dim=8,
         left=2,
         right=2,

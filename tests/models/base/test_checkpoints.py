@@ -10,28 +10,12 @@ import pytest
 
 import fastvec
 from fastvec import SkipGram
-from fastvec.models._base._checkpoint import Checkpoint
-
-
-def interrupt_after_saves(monkeypatch, count):
-    """Ends a run, as a crash would, just after its `count`th checkpoint."""
-    save, calls = Checkpoint.save, []
-
-    def failing(*arguments):
-        save(*arguments)
-        calls.append(None)
-        if len(calls) == count:
-            raise InterruptedError
-
-    monkeypatch.setattr(Checkpoint, "save", failing)
 
 
 @pytest.mark.slow
-def test_a_resumed_run_ends_with_the_same_bytes(make_any, lines, tmp_path, monkeypatch):
+def test_a_resumed_run_ends_with_the_same_bytes(make_any, lines, tmp_path, fit_until_crash):
     path, whole = tmp_path / "run", make_any().fit(lines)
-    interrupt_after_saves(monkeypatch, 3)
-    with pytest.raises(InterruptedError):
-        make_any(checkpoint=path, checkpoint_every=0).fit(lines)
+    fit_until_crash(make_any(checkpoint=path, checkpoint_every=0), lines, saves=3)
     resumed = make_any(checkpoint=path, memory="50MB").fit(lines)
     assert resumed.vectors.matrix.tobytes() == whole.vectors.matrix.tobytes()
     assert [epoch.words for epoch in resumed.history] == [epoch.words for epoch in whole.history]

@@ -11,7 +11,6 @@ import fastvec
 from fastvec import CBOW, GloVe, SkipGram
 from fastvec._io import open_store, save_store
 from fastvec.models._base import Finishing, finished
-from fastvec.models._base._checkpoint import Checkpoint
 
 SMALL = {"dim": 16, "threads": 1}
 TEXTBOOK = {
@@ -37,20 +36,6 @@ def real_lines(real_data):
 
 def chosen(model):
     return {name: model.options[name] for name in TEXTBOOK[type(model)]}
-
-
-def interrupted(model, text, monkeypatch, saves=2):
-    save, calls = Checkpoint.save, []
-
-    def failing(*arguments):
-        save(*arguments)
-        calls.append(None)
-        if len(calls) == saves:
-            raise InterruptedError
-
-    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr(Checkpoint, "save", failing)
-        model.fit(text)
 
 
 @every_model
@@ -166,24 +151,24 @@ def test_context_words_come_from_the_weights_as_they_were_trained(text):
 
 
 @every_model
-def test_a_resumed_run_decays_its_weights_as_a_whole_one_does(kind, text, tmp_path, monkeypatch):
+def test_a_resumed_run_decays_its_weights_as_a_whole_one_does(kind, text, tmp_path, fit_until_crash):
     options = {"epochs": 3, "checkpoint": tmp_path / "run", **SMALL}
-    interrupted(kind(checkpoint_every=0, **options), text, monkeypatch)
+    fit_until_crash(kind(checkpoint_every=0, **options), text, saves=2)
     with pytest.raises(fastvec.OptionError, match="learning_rate was"):
         kind(learning_rate=0.01, **options).fit(text)
     assert np.array_equal(kind(**options).fit(text).vectors.matrix, kind(epochs=3, **SMALL).fit(text).vectors.matrix)
 
 
 @every_model
-def test_a_checkpoint_of_the_former_defaults_resumes_with_the_same_call(kind, text, tmp_path, monkeypatch):
+def test_a_checkpoint_of_the_former_defaults_resumes_with_the_same_call(kind, text, tmp_path, fit_until_crash):
     options = {"checkpoint": tmp_path / "run", **SMALL}
-    interrupted(kind(textbook=True, checkpoint_every=0, **options), text, monkeypatch)
+    fit_until_crash(kind(textbook=True, checkpoint_every=0, **options), text, saves=2)
     with open_store(tmp_path / "run", "checkpoint", 3) as (metadata, arrays):
         stored = {name: metadata[name] for name in ("run", "position")}, {k: v.copy() for k, v in arrays.items()}
     del stored[0]["run"]["textbook"], arrays
     save_store(tmp_path / "run", "checkpoint", 3, *stored)
 
-    interrupted(kind(checkpoint_every=0, **options), text, monkeypatch)
+    fit_until_crash(kind(checkpoint_every=0, **options), text, saves=2)
     resumed = kind(**options).fit(text)
     assert np.array_equal(resumed.vectors.matrix, kind(textbook=True, **SMALL).fit(text).vectors.matrix)
 

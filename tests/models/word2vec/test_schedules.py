@@ -100,10 +100,10 @@ def test_32_stretches_learn_the_same_on_any_threads(monkeypatch, kind, options, 
 @pytest.mark.parametrize("hot_rows", [0, 10, 300])
 @pytest.mark.parametrize("cbow", [False, True])
 def test_a_step_merges_what_each_shard_learns_alone(isa, cbow, hot_rows):
-    random, nothing = np.random.default_rng(0), (np.zeros(1, np.int64), np.zeros(0, np.uint32))
+    random = np.random.default_rng(0)
     ids = np.append(random.zipf(1.3, 199) % 300, [2**32 - 1]).astype(np.uint32)
-    tables = np.array([2**32 - 1], np.uint32), np.array([[0, 0, 7]], np.uint32), *nothing, *nothing
-    plan = Plan(ids, *tables, np.zeros(0, np.float32), 16, 2, 2, False, cbow, NEGATIVE, 2, 3, 1)
+    tables = np.array([2**32 - 1], np.uint32), np.array([[0, 0, 7]], np.uint32)
+    plan = Plan(ids, *tables, 16, 2, 2, False, cbow, NEGATIVE, 2, 3)
     model = random.normal(0, 0.5, (2, 300, 16)).astype(np.float32)
     alone = np.array([model] * (3 if hot_rows else 5))
     reports = [
@@ -127,10 +127,10 @@ def test_a_step_merges_what_each_shard_learns_alone(isa, cbow, hot_rows):
 def test_shards_with_hot_rows_pause_only_when_the_model_holds_all_that_they_learned(monkeypatch):
     for name, value in {"_MIN_STRETCH": 8, "_HOTTEST": 16, "_MAX_CYCLE": 8}.items():
         monkeypatch.setattr(_shards, name, value)
-    random, nothing = np.random.default_rng(0), (np.zeros(1, np.int64), np.zeros(0, np.uint32))
+    random = np.random.default_rng(0)
     ids = np.append(random.integers(300, size=9999), 2**32 - 1).astype(np.uint32)
-    tables = np.array([2**32 - 1], np.uint32), np.array([[0, 0, 7]], np.uint32), *nothing, *nothing
-    plan = Plan(ids, *tables, np.zeros(0, np.float32), 16, 2, 2, False, True, NEGATIVE, 2, 3, 1)
+    tables = np.array([2**32 - 1], np.uint32), np.array([[0, 0, 7]], np.uint32)
+    plan = Plan(ids, *tables, 16, 2, 2, False, True, NEGATIVE, 2, 3)
     whole = random.normal(0, 0.5, (2, 300, 16)).astype(np.float32)
     resumed, epoch, stops = whole.copy(), epoch_of(None)._replace(rate=lambda _: 0.05), [0]
 
