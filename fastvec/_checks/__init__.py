@@ -33,3 +33,4 @@ from fastvec._checks._values import (
     check_window,
     parse_bytes,
 )
+from fastvec._checks._warnings import warn

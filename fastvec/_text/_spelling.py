@@ -6,12 +6,12 @@ _kernels/text/spelling.pyx is the same rule for ASCII.
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
+from fastvec._checks import warn
 from fastvec._kernels.text import WordRows, pack_words
-from fastvec.errors import FastvecWarning, OptionError
+from fastvec.errors import OptionError
 
 MAX_TOKEN_CHARACTERS = 5_000_000  # To be taken apart here, at some microseconds a part.
 _PLAIN = str.maketrans("‘’“”", "''\"\"", "\N{SOFT HYPHEN}\N{WORD JOINER}")
@@ -144,5 +144,5 @@ def warn_of_merged_words(spelling: Spelling, words: Iterable[str]) -> None:
     for word in words:
         if (row := spelling.find(word)) >= 0 and first.setdefault(row, word) != word:
             message = f"{first[row]!r} and {word!r} count as one word, {spelling.words[row]!r}, and get its vector"
-            warnings.warn(message, FastvecWarning, stacklevel=4)
+            warn(message)
             return

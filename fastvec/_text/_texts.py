@@ -2,15 +2,14 @@
 
 import os
 import reprlib
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from fastvec._checks import check_words
+from fastvec._checks import check_words, warn
 from fastvec._text._files import read_texts
-from fastvec.errors import FastvecWarning, OptionError
+from fastvec.errors import OptionError
 
 Text = str | Iterable[str]
 
@@ -105,5 +104,5 @@ def _tokens(text: Any, number: int, error: type[Exception]) -> list[str]:
         raise error(str(cause)) from None
     if number == 0 and len(tokens) == 1 and len(tokens[0].split(None, 3)) > 2:
         message = f"text 0 is a list, so {tokens[0]!r:.40} counts as one token; pass each text as a str, not in a list"
-        warnings.warn(message, FastvecWarning, stacklevel=2)
+        warn(message)
     return tokens

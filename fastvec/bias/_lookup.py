@@ -83,7 +83,7 @@ class Lookup:
         if self.missing:
             words = list(self.missing)
             count = "1 listed word is" if len(words) == 1 else f"{len(words):,} listed words are"
-            warn_of_skipped(f"{count} not in the vocabulary", words, 3)
+            warn_of_skipped(f"{count} not in the vocabulary", words)
 
     def spelling(self, word: str) -> str | None:
         found = self._spelling.respell(word)

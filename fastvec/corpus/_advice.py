@@ -1,14 +1,14 @@
 """Signs that a corpus was not split into words as its owner meant."""
 
 import unicodedata
-import warnings
 
 import numpy as np
 
+from fastvec._checks import warn
 from fastvec._parallel import Communicator
 from fastvec.corpus._provisional import ProvisionalIds
 from fastvec.corpus._wordlist import WordList
-from fastvec.errors import CorpusError, FastvecWarning
+from fastvec.errors import CorpusError
 
 # Scripts without spaces, as ranges of the first two UTF-8 bytes, and a mean length in characters that only clauses
 # pass. Segmented Chinese and Japanese average under two characters a word, and Thai about four.
@@ -85,4 +85,4 @@ def _warn_of_two_spellings(words: WordList, tokenizer: str) -> None:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, FastvecWarning, stacklevel=2)
+    warn(message)

@@ -1,6 +1,5 @@
 """Choosing the words to keep, the same on every rank."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,12 +7,13 @@ from itertools import chain
 
 import numpy as np
 
+from fastvec._checks import warn
 from fastvec._parallel import Communicator
 from fastvec.corpus._options import CorpusOptions
 from fastvec.corpus._provisional import ProvisionalIds
 from fastvec.corpus._totals import in_chunks, sum_counts
 from fastvec.corpus._wordlist import MISSING, WordList
-from fastvec.errors import CorpusError, FastvecWarning
+from fastvec.errors import CorpusError
 
 _BYTES_PER_KEPT_WORD = 50
 
@@ -97,12 +97,10 @@ def choose_vocabulary(
 ) -> WordList:
     """The words in their final order, with their counts in this corpus."""
     if counted.is_pruned and comm.rank == 0:
-        warnings.warn(
+        warn(
             f"pruned the vocabulary to its {len(counted.frequent):,} most frequent words, since the "
             f"{counted.qualified:,} that occur at least {options.min_count} times do not fit in "
-            f"memory={options.memory!r}; raise memory or min_count",
-            FastvecWarning,
-            stacklevel=2,
+            f"memory={options.memory!r}; raise memory or min_count"
         )
     if not counted.distinct:
         raise CorpusError("the corpus is empty: it has no words")
@@ -117,11 +115,9 @@ def choose_vocabulary(
         return counted.frequent.take(counted.frequent.ranking(options.thread_count), options.thread_count)
     is_full = options.max_vocab is not None and len(known) >= options.max_vocab
     if is_full and counted.qualified and comm.rank == 0:
-        warnings.warn(
+        warn(
             f"none of the corpus's {counted.qualified:,} new words joined, since the {len(known):,} known words fill "
-            f"max_vocab={options.max_vocab}; raise max_vocab",
-            FastvecWarning,
-            stacklevel=2,
+            f"max_vocab={options.max_vocab}; raise max_vocab"
         )
     words = WordList.concatenate([counted.known, counted.frequent])
     sums = words.counts.copy()

@@ -1,16 +1,15 @@
 """Hard debiasing (Bolukbasi et al. 2016)."""
 
-import warnings
 from collections import Counter
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec._checks import check_flag, row_blocks
+from fastvec._checks import check_flag, row_blocks, warn
 from fastvec._linalg import Floats, Ids, lengths, unit_rows
 from fastvec.bias import ConceptLike, LocatedConcept, Lookup, Tuples, Words, grow_seed, load_concept
 from fastvec.debias._removal import Removal, debiased
-from fastvec.errors import FastvecWarning, OptionError
+from fastvec.errors import OptionError
 from fastvec.vectors import NEGLIGIBLE, Vectors, as_basis, name_some
 
 
@@ -33,7 +32,7 @@ def _equalize_rows(vectors: Vectors, matrix: Floats, tuples: list[Ids], basis: F
     uses = Counter(i for ids in {frozenset(ids.tolist()) for ids in tuples} for i in ids)
     if shared := [vectors.words[i] for i, count in uses.items() if count > 1]:
         message = f"only the last tuple of a word that is in several ends up symmetric: {name_some(shared)}"
-        warnings.warn(FastvecWarning(message), stacklevel=3)
+        warn(message)
     for ids in tuples:
         rows = unit_rows(matrix[ids])
         mean = rows.mean(axis=0)

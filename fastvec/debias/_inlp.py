@@ -1,16 +1,15 @@
 """Iterative nullspace projection (Ravfogel et al. 2020)."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastvec._checks import check_float, check_int, naming_missing
+from fastvec._checks import check_float, check_int, naming_missing, warn
 from fastvec._linalg import Floats, Ids
 from fastvec.debias._eraser import Eraser
 from fastvec.debias._removal import Removal
-from fastvec.errors import FastvecWarning, OptionError
+from fastvec.errors import OptionError
 
 with naming_missing():
     from sklearn.base import clone
@@ -129,7 +128,7 @@ class INLP(Eraser):
         return classifier
 
     def _stop(self, reason: str) -> None:
-        warnings.warn(FastvecWarning(f"INLP stopped after {self.n_rounds_} round(s): {reason}"), stacklevel=3)
+        warn(f"INLP stopped after {self.n_rounds_} round(s): {reason}")
 
     def _details(self) -> dict[str, Any]:
         return {

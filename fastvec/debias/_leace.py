@@ -1,15 +1,13 @@
 """Least-squares concept erasure (Belrose et al. 2023)."""
 
-import warnings
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec._checks import row_blocks
+from fastvec._checks import row_blocks, warn
 from fastvec.debias._eraser import Eraser
 from fastvec.debias._removal import Removal
-from fastvec.errors import FastvecWarning
 
 
 class LEACE(Eraser):
@@ -65,7 +63,7 @@ class LEACE(Eraser):
         erased = erased[correlations > 1e-7][: len(self.classes_) - 1]
         if 0 < len(erased) == len(deviations):
             message = "LEACE maps every row to the mean: the classes differ in every direction in which X varies"
-            warnings.warn(FastvecWarning(message), stacklevel=2)
+            warn(message)
         read, write = (erased / deviations) @ axes.T * inverse, (erased * deviations) @ axes.T * scales
         self._set_removal(Removal(read, write, mean))
         return self

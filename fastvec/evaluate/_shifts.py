@@ -82,7 +82,7 @@ def shifts(
     distances = np.minimum.reduceat(distances, np.searchsorted(before, rows))
     words = [old.words[row] for row in rows.tolist()]
     if empty := [words[i] for i in np.flatnonzero(np.isinf(distances))]:
-        warn_of_skipped(f"{len(empty):,} of the words have a vector of zeros", empty, 2)
+        warn_of_skipped(f"{len(empty):,} of the words have a vector of zeros", empty)
     order = np.argsort(-distances, kind="stable")[len(empty) :]
     return Shifts(Shift(words[i], float(distances[i])) for i in order.tolist())
 

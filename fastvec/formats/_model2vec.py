@@ -1,17 +1,17 @@
 """A folder that model2vec and sentence-transformers load."""
 
 import json
-import warnings
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import warn
 from fastvec._io import write_tensors
 from fastvec._table import EmbeddingTable
 from fastvec._text import DASHES, STOPS_AND_COMMAS, StaticTokenizer
-from fastvec.errors import FastvecWarning, FormatError
+from fastvec.errors import FormatError
 from fastvec.formats._static import unknown_id
 from fastvec.formats._words import encode_words
 
@@ -47,7 +47,7 @@ def model2vec_files(table: EmbeddingTable) -> Files:
     if callable(table.tokenizer) or table.phrases is not None:
         lost = "a tokenizer function" if callable(table.tokenizer) else "phrases"
         message = f"the model2vec format has no place for {lost}, so texts will differ; save as .safetensors instead"
-        warnings.warn(message, FastvecWarning, stacklevel=4)
+        warn(message)
     vocabulary = {word: row for row, word in enumerate(table.words)}
     unknown = _UNKNOWN
     while unknown in vocabulary:  # A word of that spelling keeps its own row.

@@ -1,14 +1,14 @@
 """Gathering the rows of a file whose length is not known, or not to be trusted, until it has been read."""
 
 import re
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import warn
 from fastvec._table import EmbeddingTable
-from fastvec.errors import FastvecWarning, FormatError
+from fastvec.errors import FormatError
 from fastvec.formats._source import Source
 
 MAX_DIM = 100_000
@@ -88,18 +88,14 @@ class Rows:
         if not words:
             raise FormatError(f"{name} holds no vectors")
         if self._broken:
-            warnings.warn(
+            warn(
                 f"{name}: {len(self._broken):,} word(s), such as '{self._broken[0][-60:]}', are cut in the middle of "
-                "a UTF-8 character, whose bytes are kept as escapes; if the file is not UTF-8, pass encoding=",
-                FastvecWarning,
-                stacklevel=6,
+                "a UTF-8 character, whose bytes are kept as escapes; if the file is not UTF-8, pass encoding="
             )
         if repeats := _repeated_rows(words):
-            warnings.warn(
+            warn(
                 f"{name}: {len(repeats):,} duplicate word(s), such as {words[repeats[0]]!r}; "
-                "the first row of each is kept",
-                FastvecWarning,
-                stacklevel=6,
+                "the first row of each is kept"
             )
             kept = np.delete(np.arange(len(words)), repeats)
             words = [words[row] for row in kept.tolist()]

@@ -1,17 +1,17 @@
 """word2vec text and GloVe: a word and its numbers on each line, with and without a header."""
 
-import warnings
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import warn
 from fastvec._io.tables import is_row
 from fastvec._kernels import formats as kernel
 from fastvec._parallel import parallel_map, usable_cpus
 from fastvec._table import EmbeddingTable
-from fastvec.errors import FastvecWarning, FormatError
+from fastvec.errors import FormatError
 from fastvec.formats import _text_layout as layout
 from fastvec.formats._delimited import Dialect, all_quoted, decoded, find_dialect
 from fastvec.formats._rows import Rows, check_dim, check_room, parse_header
@@ -64,11 +64,9 @@ def read_text(source: Source, format: str | None, limit: int | None, encoding: s
             f"header announces; it is cut short, so download or export it again{cure}"
         )
     if source.ends_in_digit and not source.data:
-        warnings.warn(
+        warn(
             f"{source.name}, line {line - 1}: the last line has no end, so the file may be cut short inside its last "
-            "number; download it again, or if it is whole, add a line break",
-            FastvecWarning,
-            stacklevel=5,
+            "number; download it again, or if it is whole, add a line break"
         )
     if dialect and format is None:
         _refuse_totals(source.name, rows)

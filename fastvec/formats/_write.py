@@ -1,11 +1,9 @@
 """Writing any format, so that a failure leaves what was there."""
 
-import warnings
-
-from fastvec._checks import check_choice, first_not_finite
+from fastvec._checks import check_choice, first_not_finite, warn
 from fastvec._io import StrPath, local_path, suffix_of, write_file, write_folder
 from fastvec._table import EmbeddingTable
-from fastvec.errors import FastvecWarning, FormatError, OptionError
+from fastvec.errors import FormatError, OptionError
 from fastvec.formats._native import write_native
 
 _SUFFIXES = {".safetensors": "native", ".txt": "word2vec-text", ".vec": "word2vec-text", ".bin": "word2vec-binary"}
@@ -49,11 +47,9 @@ def _check_exportable(table: EmbeddingTable, format: str) -> None:
         raise FormatError(f"the vector of {table.words[bad]!r} holds NaN or infinity, so it cannot be saved")
     if table.static is not None and format != "model2vec":
         message = f"the {format} format has no place for this model's tokenizer; save as .safetensors to keep it"
-        warnings.warn(message, FastvecWarning, stacklevel=4)
+        warn(message)
     if table.ngrams is not None:
-        warnings.warn(
+        warn(
             f"the {format} format has no place for subword n-grams, so they are left out and unseen words will get "
-            "no vector; save as .safetensors to keep them",
-            FastvecWarning,
-            stacklevel=4,
+            "no vector; save as .safetensors to keep them"
         )

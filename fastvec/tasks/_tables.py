@@ -2,14 +2,14 @@
 
 import math
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from fastvec._checks import warn
 from fastvec._io import StrPath, open_file
 from fastvec._io.tables import read_columns
-from fastvec.errors import FastvecWarning, FormatError
+from fastvec.errors import FormatError
 
 _MISSING_LABELS = ("", "n/a", "#n/a", "nan", "null", "inf", "-inf")
 _STRAY_LABEL_ROWS = 20  # In a table this long, a label on one row is likelier a typo or a totals row than a class.
@@ -84,7 +84,7 @@ def _labels(prefix: str, rows: list[tuple[int, Any]]) -> list[Any]:
     if strays and len(rows) >= _STRAY_LABEL_ROWS:
         number, label = strays[0]
         message = f"{prefix} {number}: no other row has the label {label!r:.40}; it counts as a class of its own"
-        warnings.warn(message, FastvecWarning, stacklevel=3)
+        warn(message)
     return labels
 
 

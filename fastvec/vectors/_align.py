@@ -37,7 +37,7 @@ def matching_rows(first: _Space, second: _Space, pairs: WordPairs | None) -> tup
     if pairs is not None and not known.all():
         missing = list(dict.fromkeys(listed[pair][side] for pair, side in np.argwhere(lacking).tolist()))
         reason = f"{np.count_nonzero(~known):,} of {len(listed):,} pairs have a word that is not in its vocabulary"
-        warn_of_skipped(reason, missing, 3)
+        warn_of_skipped(reason, missing)
     order = np.argsort(own[known], kind="stable")
     return own[known][order], other[known][order]
 

@@ -1,15 +1,14 @@
 """To and from gensim's `KeyedVectors`, in memory."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from fastvec._checks import check_counts, check_matrix, check_vocabulary, require
+from fastvec._checks import check_counts, check_matrix, check_vocabulary, require, warn
 from fastvec._kernels.text import sum_rows
 from fastvec._linalg import Ids, Matrix
 from fastvec._table import EmbeddingTable, Ngrams, ngram_buckets
-from fastvec.errors import FastvecWarning, OptionError
+from fastvec.errors import OptionError
 
 
 def to_gensim(table: EmbeddingTable) -> Any:
@@ -17,7 +16,7 @@ def to_gensim(table: EmbeddingTable) -> Any:
     words, dim = list(table.words), table.matrix.shape[1]
     if ngrams is not None and table.debiasing:
         message = "gensim could not debias the words that it composes, so the n-grams were left out"
-        warnings.warn(message, FastvecWarning, stacklevel=3)
+        warn(message)
         ngrams = None
     if ngrams is None:
         kv = models.KeyedVectors(dim)

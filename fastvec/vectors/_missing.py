@@ -1,8 +1,8 @@
 """Messages about words that a vocabulary lacks."""
 
-import warnings
 from collections.abc import Sequence
 
+from fastvec._checks import warn
 from fastvec.errors import MissingWordsWarning
 
 _NAMED_IN_MESSAGE = 25
@@ -14,7 +14,7 @@ def name_some(words: Sequence[str]) -> str:
     return f"{named} and {more:,} more" if more > 0 else named
 
 
-def warn_of_skipped(reason: str, words: list[str], stacklevel: int) -> None:
-    """The message names the first few words, and `.words` all. `stacklevel` counts from the caller."""
+def warn_of_skipped(reason: str, words: list[str]) -> None:
+    """The message names the first few words, and `.words` all."""
     message = f"{reason}, so skipped: {name_some(words)}"
-    warnings.warn(MissingWordsWarning(message, words), stacklevel=stacklevel + 1)
+    warn(MissingWordsWarning(message, words))

@@ -43,7 +43,7 @@ def candidates(vectors: Searchable, among: Among) -> int | NDArray[np.int64]:
     words = check_words("among", among)
     ids = vectors.ids(words)
     if missing := [words[i] for i in np.flatnonzero(ids == len(vectors))]:
-        warn_of_skipped(f"among: {len(missing):,} of {len(words):,} words are not in the vocabulary", missing, 3)
+        warn_of_skipped(f"among: {len(missing):,} of {len(words):,} words are not in the vocabulary", missing)
     return np.unique(ids[ids < len(vectors)])
 
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from fastvec._checks import check_float, check_int
+from fastvec._checks import check_float, check_int, warn
 from fastvec._io import StrPath, open_file
 from fastvec.compat.fasttext._arguments import AUTOTUNE, RECORDED, SUPERVISED, classifier_options
 from fastvec.compat.fasttext._meter import Meter
@@ -74,7 +74,7 @@ class Autotune:
                 for value in values:
                     self._try_in_time(self._best_options | {name: value})
         for warning in self._best_warnings:
-            warnings.warn(warning.message, stacklevel=3)
+            warn(warning.message)
         arguments = {name: value for name, value in self._arguments.items() if name not in RECORDED}
         return self._best, arguments | {"lr": self._best_options["learning_rate"] or 0.0}
 

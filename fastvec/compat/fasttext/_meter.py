@@ -2,16 +2,16 @@
 
 import dataclasses
 import math
-import warnings
 from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import warn
 from fastvec._io import StrPath
 from fastvec.corpus import label_pattern, read_lines
-from fastvec.errors import FastvecWarning, OptionError
+from fastvec.errors import OptionError
 from fastvec.models import Classifier
 
 MARGIN = np.float32(1e-5)  # What fastText adds to a probability.
@@ -52,7 +52,7 @@ class Meter:
         self._labels, self._scores, self._is_true = map(np.concatenate, zip(*parts, strict=True))
         if skipped:
             message = f"{skipped:,} of {self.count + skipped:,} lines have no label that the model knows"
-            warnings.warn(f"{message}, and are left out", FastvecWarning, stacklevel=3)
+            warn(f"{message}, and are left out")
 
     def scores(self, label: str | None = None) -> dict[str, float]:
         """The precision, recall and f1score; NaN where nothing was counted."""

@@ -1,14 +1,13 @@
 """A model with the methods of fastText's."""
 
 import dataclasses
-import warnings
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastvec._checks import check_int
+from fastvec._checks import check_int, warn
 from fastvec._io import StrPath, suffix_of
 from fastvec._kernels.classify import listed
 from fastvec._pickling import Picklable, State
@@ -17,7 +16,7 @@ from fastvec.compat.fasttext._arguments import LOSSES, RECORDED, UNSUPERVISED
 from fastvec.compat.fasttext._bindings import Bindings
 from fastvec.compat.fasttext._meter import MARGIN, Meter
 from fastvec.compat.fasttext._words import WordQueries
-from fastvec.errors import FastvecWarning, MissingFileError, OptionError
+from fastvec.errors import MissingFileError, OptionError
 from fastvec.formats import fasttext_model
 from fastvec.models import Classifier, LabelledSource, Quantization, Scorer, load_scorer
 
@@ -204,7 +203,7 @@ class FastTextModel(Picklable):
         """Write fastText's format, whatever the name ends in."""
         if suffix_of(path) == ".ftz" and not self.is_quantized():
             message = f"{path} is written at full size, since the model is not quantised; call quantize() first"
-            warnings.warn(message, FastvecWarning, stacklevel=2)
+            warn(message)
         fasttext_model.write(self._model, path)
 
     def quantize(

@@ -4,7 +4,6 @@ import dataclasses
 import os
 import threading
 import time
-import warnings
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -18,11 +17,12 @@ from gensim.models import Doc2Vec, Word2Vec
 from gensim.models.doc2vec import TaggedLineDocument
 from gensim.models.word2vec import LineSentence
 
+from fastvec._checks import warn
 from fastvec._parallel import usable_cpus
 from fastvec.compat.gensim._adapter import adapt, options_of, unsupported_reason
 from fastvec.compat.gensim._corpora import TaggedCorpus, files_of, read, repeats_itself
 from fastvec.corpus import KeyedCorpus
-from fastvec.errors import FastvecWarning, OptionError, TrainingError
+from fastvec.errors import OptionError, TrainingError
 from fastvec.models import ExternalTrainer
 
 TESTED_VERSIONS = ("4.4",)
@@ -242,4 +242,4 @@ def warn_of_untested_version() -> None:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, FastvecWarning, stacklevel=3)
+    warn(message)

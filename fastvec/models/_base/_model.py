@@ -2,13 +2,12 @@
 
 import dataclasses
 import hashlib
-import warnings
 from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastvec._checks import check_names, sklearn_keywords
+from fastvec._checks import check_names, sklearn_keywords, warn
 from fastvec._io import Arrays, Store, StrPath, pack_words, save_store, unpack_words
 from fastvec._migrations import keeps_rowless_phrases
 from fastvec._parallel import Communicator
@@ -16,7 +15,6 @@ from fastvec._pickling import State
 from fastvec._table import EmbeddingTable, Ngrams
 from fastvec._text import Phrases, lost_tokenizer
 from fastvec.corpus import EncodedCorpus, encode
-from fastvec.errors import FastvecWarning
 from fastvec.models._base._finishing import finishing_fits, finishing_of
 from fastvec.models._base._history import Epoch
 from fastvec.models._base._options import OUR_NAMES, RUN_OPTIONS
@@ -66,10 +64,8 @@ class Model(Trainable[Options]):
             self._train(corpus, self._asked, None)
         counts = self._require_parameters().table.counts
         if self._options.initial is None and counts is not None and 0 < counts.sum() < _MIN_CORPUS_WORDS:
-            warnings.warn(
-                f"the corpus has only {counts.sum()} words, so the vectors mean little; useful ones need far more text",
-                FastvecWarning,
-                stacklevel=3,
+            warn(
+                f"the corpus has only {counts.sum()} words, so the vectors mean little; useful ones need far more text"
             )
         return self
 

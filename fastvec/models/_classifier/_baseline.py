@@ -1,13 +1,12 @@
 """Noticing that a run learned no more than how frequent its labels are."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import warn
 from fastvec._kernels.classify import Predictor
-from fastvec.errors import FastvecWarning
 from fastvec.models._classifier._data import LabelledCorpus
 
 _SAMPLE = 1000
@@ -46,9 +45,7 @@ def _compare(data: LabelledCorpus, examples: NDArray[Any], found: NDArray[Any], 
     accuracy = np.average([label in labels for label, labels in zip(found.tolist(), own, strict=True)], weights=weights)
     baseline = np.average([commonest in labels for labels in own], weights=weights)
     if baseline < 1 and accuracy - baseline < least_gain * (1 - baseline):
-        warnings.warn(
+        warn(
             f"the model is no better than the labels' frequencies, or barely: always answering "
-            f"{data.labels[commonest]!r} is right for {baseline:.0%}, and the model for {accuracy:.0%} of {ending}",
-            FastvecWarning,
-            stacklevel=2,
+            f"{data.labels[commonest]!r} is right for {baseline:.0%}, and the model for {accuracy:.0%} of {ending}"
         )

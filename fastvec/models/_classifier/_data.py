@@ -3,7 +3,6 @@
 import copy
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import warn
 from fastvec._kernels.classify import describe_tokens, token_ngrams
 from fastvec._parallel import parallel_range
 from fastvec._table import DenseStorage, EmbeddingTable, Vocabulary
@@ -24,7 +24,7 @@ from fastvec.corpus import (
     encode_texts,
     labelled_table,
 )
-from fastvec.errors import CorpusError, FastvecWarning, OptionError
+from fastvec.errors import CorpusError, OptionError
 from fastvec.formats import fasttext_model
 from fastvec.models._base import Matrix
 from fastvec.models._classifier._labels import GivenLabels, Label, label_spelling, read_labels
@@ -263,11 +263,9 @@ class LabelledCorpus:
         lines = len(self.label_sizes)
         examples = np.arange(lines) if self.loss == "multilabel" else np.flatnonzero(self.label_sizes)
         if len(examples) < lines:
-            warnings.warn(
+            warn(
                 f"{lines - len(examples):,} of {lines:,} lines have no label, and are left out of training; "
-                "with loss='multilabel' they are negatives",
-                FastvecWarning,
-                stacklevel=2,
+                "with loss='multilabel' they are negatives"
             )
         return examples.astype(np.int64)
 

@@ -1,6 +1,5 @@
 """Precision and recall on labelled texts, counted as fastText counts them."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, compress, islice
@@ -8,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._checks import warn
 from fastvec._io import Number, Table, Tabular
 from fastvec._pickling import Picklable
 from fastvec._text import text_batches
 from fastvec.corpus import as_lines, check_as_many, check_label_names, label_pattern, read_lines
-from fastvec.errors import CorpusError, FastvecWarning
+from fastvec.errors import CorpusError
 from fastvec.models._classifier._data import LabelledSource, given_labels
 from fastvec.models._classifier._labels import GivenLabels, label_spelling
 from fastvec.models._classifier._options import ClassifierOptions
@@ -116,10 +116,10 @@ def evaluate(
         )
     if skipped:
         message = f"{skipped:,} of {count + skipped:,} lines have no label that the model knows, and are left out"
-        warnings.warn(message, FastvecWarning, stacklevel=3)
+        warn(message)
     elif foreign and keeps_all:
         message = f"{foreign:,} of {count:,} lines have a label that the model lacks, which recall does not count"
-        warnings.warn(message, FastvecWarning, stacklevel=3)
+        warn(message)
     total = LabelScores(*sums.sum(axis=1).tolist())
     each = {label: LabelScores(*own) for label, own in sorted(zip(labels, sums.T.tolist(), strict=True))}
     return Evaluation(count, total.precision, total.recall, each)

@@ -1,14 +1,13 @@
 """A classifier's stored state, and its files: in fastvec's own format, or in fastText's."""
 
 import dataclasses
-import warnings
 from typing import Any, NamedTuple
 
-from fastvec._checks import check_choice
+from fastvec._checks import check_choice, warn
 from fastvec._io import Arrays, Store, StrPath, read_store, save_store, suffix_of
 from fastvec._migrations import migrate_classifier_file
 from fastvec._table import is_array
-from fastvec.errors import FastvecWarning, FormatError, OptionError
+from fastvec.errors import FormatError, OptionError
 from fastvec.formats import fasttext_model
 from fastvec.models._base import Epoch
 from fastvec.models._classifier._options import PREFIX
@@ -62,7 +61,7 @@ def save(saved: Saved, path: StrPath, format: str | None) -> None:
         raise FormatError("two labels differ only in spaces and underscores, as .bin cannot; save as .safetensors")
     if saved.options["tokenizer"] != "whitespace":
         message = "fastText's format has no place for the tokenizer, so its users must split their texts the same way"
-        warnings.warn(message, FastvecWarning, stacklevel=3)
+        warn(message)
     fasttext_model.write(model, path)
 
 

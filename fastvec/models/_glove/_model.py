@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any, cast
@@ -11,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastvec import _kernels
-from fastvec._checks import takes
+from fastvec._checks import takes, warn
 from fastvec._io import Arrays, StrPath, suffix_of
 from fastvec._parallel import Communicator
 from fastvec._text import lost_tokenizer
 from fastvec.corpus import Cooccurrence, EncodedCorpus, count_windows
-from fastvec.errors import CorpusError, FastvecWarning
+from fastvec.errors import CorpusError
 from fastvec.models._base import Matrix, Model, Parameters, Trainer, finished, finishing_of, known_words
 from fastvec.models._glove._options import GloVeOptions, SettledGloVeOptions
 from fastvec.models._glove._trainer import Counted, GloVeTrainer
@@ -125,7 +124,7 @@ class GloVe(Model[GloVeOptions]):
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, FastvecWarning, stacklevel=5)
+    warn(message)
 
 
 def _opened(corpus: Any, temp_dir: StrPath | None) -> Any:

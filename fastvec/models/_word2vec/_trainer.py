@@ -1,18 +1,18 @@
 """One run of skip-gram or CBOW: its tables, its weights and its schedule."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastvec._checks import warn
 from fastvec._io import Arrays
 from fastvec._kernels.training import Plan, Weights
 from fastvec._parallel import Communicator, parallel_range
 from fastvec._table import EmbeddingTable, Ngrams, ngram_buckets
 from fastvec.corpus import EncodedCorpus
-from fastvec.errors import CorpusError, FastvecWarning, OptionError
+from fastvec.errors import CorpusError, OptionError
 from fastvec.models._base import (
     Matrix,
     Parameters,
@@ -172,11 +172,9 @@ class Word2VecTrainer(PlanTrainer):
             and self._finds_a_pair(everything, 1)
         ):
             self._plan = everything
-            warnings.warn(
+            warn(
                 f"the corpus is so small that sample={self._options.sample:g} would leave no two words together, so "
-                "all its words were kept",
-                FastvecWarning,
-                stacklevel=2,
+                "all its words were kept"
             )
 
     def _finds_a_pair(self, plan: Plan, epochs: int) -> bool:
