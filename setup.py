@@ -26,12 +26,14 @@ DIRECTIVES = {
 }
 # The headers choose their own targets. No -march=native, since wheels move between machines, and
 # no -ffast-math, which would switch the whole process to flush-to-zero.
-FLAGS = ["-O3", "-fno-math-errno"]
+FLAGS = ["-O3", "-fno-math-errno", "-include", (SIMD / "glue.h").as_posix()]
 # Left out if CFLAGS is set.
-DEFAULT_FLAGS = ["-g0", "-fno-wrapv", "-include", (SIMD / "glue.h").as_posix()]
+DEFAULT_FLAGS = ["-g0", "-fno-wrapv"]
+# A container may see many more cores than its memory can give compilers.
+JOBS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
 
 # In Cython's C: the body of a `def` (pf), the parsing of its arguments (pw), or a slot of a type (tp).
-PYTHON_FUNCTION = re.compile(r"^static [\w ]+\*?__pyx_(pf|pw|tp)_[^;{]*\{\n.*?^\}\n", re.MULTILINE | re.DOTALL)
+PYTHON_FUNCTION = re.compile(r"^static [\w ]+\*?__pyx_(pf|pw|tp)_\w+\([^;{]*\{\n.*?^\}\n", re.MULTILINE | re.DOTALL)
 LOOP = re.compile(r"^ +(for|while) \(", re.MULTILINE)
 INLINE_HELPER = re.compile(r"^static CYTHON_INLINE (?=[\w *]*\b__Pyx_\w+\()", re.MULTILINE)
 HELPERS_START = "/* #### Code section: utility_code_def ### */\n"
@@ -85,7 +87,7 @@ def extensions() -> list[Extension]:
         build_dir=GENERATED.as_posix(),
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=SHARED,
-        nthreads=min(os.cpu_count() or 1, 16),
+        nthreads=JOBS,
     )
     for module in modules:
         mark_glue(Path(module.sources[0]))
@@ -96,7 +98,7 @@ def extensions() -> list[Extension]:
 
 class BuildKernels(build_ext):
     def build_extensions(self) -> None:
-        self.parallel = os.cpu_count()
+        self.parallel = self.parallel or JOBS
         if self.compiler.compiler_type != "msvc":
             for extension in self.extensions:
                 extension.extra_compile_args = FLAGS + ([] if "CFLAGS" in os.environ else DEFAULT_FLAGS)

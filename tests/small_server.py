@@ -1,6 +1,6 @@
 """What the guide for servers promises. `test_small_server.py` runs it, and so does `.ci/release` with no other package.
 
-Usage: small_server.py prepare|serve|refuse FOLDER
+Usage: small_server.py prepare|serve|refuse|static FOLDER     The last needs tokenizers too.
 """
 
 import importlib
@@ -8,12 +8,14 @@ import io
 import os
 import sys
 from contextlib import redirect_stderr
+from pathlib import Path
 
 import numpy as np
 
 import fastvec
 
 TEXTS = ["a warm and funny film", "A dull, slow film!", "warm rain"]
+STATIC = Path(__file__).resolve().parent / "data/static-v2.safetensors"
 
 
 def answers():
@@ -30,6 +32,7 @@ def answers():
     approximate = fastvec.Index(8, recall=0.9)
     approximate.add(range(len(points)), points)
     found["approximate"] = approximate.prepare().search(points[:5], k=1)[1]
+    found["inferred"] = fastvec.load_model("doc2vec.model").infer(TEXTS)
     for name in "c.safetensors", "c.bin", "c.ftz":
         classifier = fastvec.Classifier.load(name)
         found[f"{name} labels"], found[name] = classifier.predict(TEXTS), classifier.predict_proba(TEXTS)
@@ -44,6 +47,7 @@ def prepare():
     vectors.save("v.safetensors")
     vectors.save("v.txt.zst")
     vectors.index().save("docs.index")
+    fastvec.Doc2Vec(dim=8, sample=0, threads=1).fit(TEXTS * 100).save("doc2vec.model")
     classifier = fastvec.Classifier(threads=1).fit(TEXTS * 10, ["good", "bad", "other"] * 10)
     classifier.save("c.safetensors")
     classifier.save("c.bin")
@@ -61,6 +65,10 @@ def serve():
                 np.testing.assert_array_equal(found[name], expected[name], err_msg=name)
 
 
+def static():
+    np.testing.assert_allclose(fastvec.load(STATIC).embed(["Cats?"]), [[0.6, 0.8]], atol=1e-6)
+
+
 def refuse():
     vectors = fastvec.load("v.safetensors")
     for package, call in [
@@ -68,6 +76,7 @@ def refuse():
         ("tqdm", lambda: fastvec.Classifier().fit(TEXTS * 10, ["good", "bad", "other"] * 10)),
         ("smart-open[lz4,zst]", lambda: fastvec.load("v.txt.zst")),
         ("smart-open[lz4,zst]", lambda: vectors.save("v.txt.xz")),
+        ("tokenizers", static),
         ("scikit-learn", lambda: fastvec.Embedder),
         ("scikit-learn", lambda: fastvec.debias),
         ("scipy", lambda: fastvec.tasks.SentimentClassifier(vectors).fit(TEXTS * 10, [0, 1, 1] * 10)),
@@ -86,4 +95,4 @@ def refuse():
 
 if __name__ == "__main__":
     os.chdir(sys.argv[2])
-    {"prepare": prepare, "serve": serve, "refuse": refuse}[sys.argv[1]]()
+    {"prepare": prepare, "serve": serve, "refuse": refuse, "static": static}[sys.argv[1]]()

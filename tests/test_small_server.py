@@ -49,6 +49,12 @@ def test_numpy_alone_gives_the_same_answers(folder):
 
 
 @pytest.mark.slow
+def test_a_static_model_needs_only_tokenizers_besides(folder):
+    with_tokenizers = ONLY_NUMPY.replace('"numpy"', '"numpy", "tokenizers"')
+    subprocess.run([sys.executable, "-c", with_tokenizers, SCRIPT, "static", folder], check=True)
+
+
+@pytest.mark.slow
 def test_anything_else_says_what_to_install(folder):
     subprocess.run([sys.executable, "-c", ONLY_NUMPY, SCRIPT, "refuse", folder], check=True)
 

@@ -17,6 +17,8 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as cause:
         cure = f"install the '{extra}' extra, fastvec[{extra}]: in a checkout, pip install \".[{extra}]\""
+        if module == "tokenizers":  # All that a small server needs for a static model.
+            cure = f'run pip install "tokenizers", or {cure}'
         if extra == "gensim" and sys.version_info >= (3, 14):
             cure = f"gensim 4.4 does not build on this Python, so use Python 3.13 or older, and {cure}"
         raise MissingExtraError(f"this needs {module}, which cannot be imported ({cause}); {cure}") from cause

@@ -34,6 +34,7 @@ _DTYPES = {"F64": "<f8", "I64": "<i8", "U64": "<u8", "F32": "<f4", "I32": "<i4",
 _DTYPE_NAMES = {code: name for name, code in _DTYPES.items()}
 _MAX_HEADER_BYTES = 100_000_000  # The safetensors limit.
 _SPAN_BYTES = 1 << 21
+_OPENERS = {"vectors": "load", "model": "load_model", "classifier": "Classifier.load", "index": "Index.load"}
 _CHECKSUM = "checksum"
 _WORD_END = b"\xff"  # Never part of UTF-8, so a word may hold any character.
 
@@ -116,7 +117,8 @@ def read_store(mapped: NDArray[np.uint8], name: str, kind: str, version: int) ->
             raise _foreign(name, header)
         metadata = json.loads(about)
         if metadata["kind"] != kind:
-            raise FormatError(f"{name} is a fastvec {metadata['kind']} file, not a fastvec {kind} file")
+            advice = f"; fastvec.{opener} opens it" if (opener := _OPENERS.get(metadata["kind"])) else ""
+            raise FormatError(f"{name} is a fastvec {metadata['kind']} file, not a fastvec {kind} file{advice}")
         if metadata["version"] > version:
             raise FormatError(
                 f"{name} has format version {metadata['version']}, newer than this fastvec reads ({version}); "

@@ -108,7 +108,7 @@ def _scratch_beside(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
         file = open(scratch, "xb", buffering=0, opener=partial(os.open, mode=mode))  # noqa: SIM115
         try:
             if _take_lock(file.fileno(), scratch) is not False:  # Another save may have just taken it for abandoned.
-                _copy_access(target, file.fileno())
+                _copy_access(target, scratch, file.fileno())
                 yield scratch, file
                 return
         finally:
@@ -116,10 +116,10 @@ def _scratch_beside(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
             scratch.unlink(missing_ok=True)
 
 
-def _copy_access(target: Path, descriptor: int) -> None:
+def _copy_access(target: Path, scratch: Path, descriptor: int) -> None:
     """Give a new file the owner, group and permissions of the one that it will replace, as far as is allowed."""
     if sys.platform == "win32":
-        return
+        return _windows.copy_access(target, scratch)
     with suppress(OSError):  # There is no such file yet, or its file system has no permissions.
         status = target.stat()
         mode = stat.S_IMODE(status.st_mode)

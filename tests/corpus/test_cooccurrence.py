@@ -165,7 +165,7 @@ def test_bad_options_are_named(lines, option):
         fastvec.cooccurrence(lines, **option)
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux: /dev/full")
 @pytest.mark.parametrize("roomy_files", [0, 3, 9])
 def test_a_full_disk_is_named_and_every_file_closed(lines, spills, tmp_path, monkeypatch, roomy_files):
     files, start = [], _scratch.ScratchFile.__init__

@@ -1,7 +1,10 @@
+import ctypes
 import errno
 import os
+import re
 import subprocess
 import sys
+import threading
 from contextlib import nullcontext
 
 import numpy as np
@@ -166,3 +169,37 @@ if sys.platform == "win32":  # Elsewhere a file can always be replaced.
         with open_file(target), pytest.raises(fastvec.FileError):
             save(target)
         assert os.listdir(tmp_path) == ["v"] and target.read_bytes() == b"old"
+
+    @pytest.mark.parametrize("held", ["scratch", "scratch of a new file", "target"])
+    def test_a_save_waits_for_a_scanner_that_holds_a_file(tmp_path, monkeypatch, held):
+        from fastvec._io import _windows
+
+        def replace_while_held(scratch, target, aside, replace=_windows.replace):
+            threading.Timer(0.2, (target if held == "target" else scratch).open().close).start()
+            replace(scratch, target, aside)
+
+        if "new" not in held:
+            save(tmp_path / "v", b"old")
+        monkeypatch.setattr(_windows, "replace", replace_while_held)
+        save(tmp_path / "v", b"saved")
+        assert os.listdir(tmp_path) == ["v"] and (tmp_path / "v").read_bytes() == b"saved"
+
+    def test_a_private_file_stays_private_while_and_after_it_is_saved(tmp_path):
+        security, size = ctypes.windll.advapi32, ctypes.c_ulong()
+
+        def access_list(path):
+            found, text = ctypes.create_string_buffer(4096), ctypes.c_wchar_p()
+            assert security.GetFileSecurityW(str(path), 4, found, len(found), ctypes.byref(size))
+            security.ConvertSecurityDescriptorToStringSecurityDescriptorW(found, 1, 4, ctypes.byref(text), None)
+            return re.findall(r"\(.*?\)", text.value)
+
+        save(target := tmp_path / "v")
+        usual, private = access_list(target), ctypes.c_void_p()
+        everyones = [entry for entry in usual if entry.endswith((";WD)", ";BU)", ";BA)"))]
+        kept = "D:P" + "".join(entry for entry in usual if entry not in everyones)
+        assert security.ConvertStringSecurityDescriptorToSecurityDescriptorW(kept, 1, ctypes.byref(private), None)
+        assert security.SetFileSecurityW(str(target), 4, private)
+        before = access_list(target)
+        with write_file(target):
+            assert [access_list(path) for path in tmp_path.iterdir()] == [before, before]
+        assert access_list(target) == before != usual

@@ -146,7 +146,7 @@ assert np.array_equal(received, values + 1 - comm.rank)
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux: a limit on the address space")
 def test_too_many_threads_for_a_limit_of_memory_are_named():
     script = """if True:
         import resource, fastvec

@@ -229,7 +229,7 @@ def test_damaged_rows_are_not_passed_on(tmp_path):
 
 
 def test_a_file_of_another_kind_is_named():
-    with pytest.raises(FormatError, match="vectors file, not a fastvec index"):
+    with pytest.raises(FormatError, match="vectors file, not a fastvec index file; fastvec.load opens it"):
         Index.load(DATA / "vectors-v1.safetensors")
 
 

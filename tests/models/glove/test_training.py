@@ -215,7 +215,7 @@ print(model.history[0].words * 16, peak_bytes() - before)
 
 
 @pytest.mark.slow
-@pytest.mark.posix("/proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux: /proc")
 def test_peak_memory_stays_within_the_limit(tmp_path):
     ids = np.random.default_rng(0).integers(3000, size=(2500, 200))
     (tmp_path / "text").write_text("".join(" ".join(map(str, line)) + "\n" for line in ids.tolist()) * 10)
