@@ -115,7 +115,7 @@ def _summary(suites: dict[str, Suite]) -> str:
 
 
 def _readme(suites: dict[str, Suite]) -> str:
-    rows = [["job", "speed", "worst score, less the peer's"]]
+    rows = [["job", "speed", "quality"]]
     for headline, ours, theirs in headlines(suites):
         if headline.in_readme:
             speed = f"{figure(theirs[headline.time] / ours[headline.time])} × {headline.peer}"
