@@ -16,7 +16,7 @@ _GENERIC_READ, _DELETE = 0x80000000, 0x10000
 _SHARE_READ_WRITE_DELETE = 7
 _OPEN_EXISTING = 3
 _BACKUP_SEMANTICS = 0x02000000  # Opens a folder too, which Python then reports as one.
-_SHARING_VIOLATION = 32
+_SHARING_VIOLATION, _IN_USE = 32, "another program has it open"
 _DACL, _MAX_SECURITY_BYTES = 4, 1 << 17
 _NAPS_S = [0.01 * 2**attempt for attempt in range(9)]  # Five seconds in all.
 
@@ -34,13 +34,18 @@ def open_shared(path: str, _flags: int = 0, access: int = _GENERIC_READ) -> int:
     if handle == HANDLE(-1).value:
         code = ctypes.get_last_error()
         number = ctypes.WinError(code).errno or errno.EINVAL
-        reason = "another program has it open" if code == _SHARING_VIOLATION else os.strerror(number)
+        reason = _IN_USE if code == _SHARING_VIOLATION else os.strerror(number)
         raise OSError(number, reason, path)
     return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
 
 def copy_access(source: Path, destination: Path) -> None:
     """Copy the list of who may use a file, if it exists and its file system has such lists."""
+    try:  # A list that forbids replacing the source would also forbid removing the destination.
+        check_replaceable(source)
+    except PermissionError as error:
+        if error.strerror != _IN_USE:
+            raise
     descriptor = ctypes.create_string_buffer(_MAX_SECURITY_BYTES)
     if _security.GetFileSecurityW(str(source), _DACL, descriptor, len(descriptor), DWORD()):
         _security.SetFileSecurityW(str(destination), _DACL, descriptor)
