@@ -3,13 +3,12 @@
 import struct
 
 import numpy as np
-import pandas
 import pytest
 
 import fastvec
 from fastvec import FastvecWarning, FormatError
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ImportWarning")  # An old urllib3 warns at each import.
 
 VALUES = np.array([[0.1, -0.2], [0.3, 0.4]], np.float32)
 LAYOUTS = [
@@ -69,6 +68,7 @@ def test_a_table_reads_as_the_clean_file(load_bytes, text):
     "words", [["a", ",", '"', "New York", "Web 2.0", "3,000", "1.5", 'a"b', ";", "\\"], ["7", "3"]]
 )
 def test_what_pandas_writes_reads_back(tmp_path, separator, index, words):
+    pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame(np.random.default_rng(0).normal(size=(len(words), 6)).astype(np.float32), words)
     written = frame.reset_index(names="word") if index == "column" else frame.rename_axis(index)
     written.to_csv(tmp_path / "v.csv", sep=separator, decimal="," if separator == ";" else ".")
