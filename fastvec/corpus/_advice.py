@@ -58,7 +58,7 @@ def warn_of_poor_splitting(words: WordList, tokenizer: str) -> None:
         characters, tokens = words.counts[in_script].sum(), words.counts[np.unique(in_script)].sum()
         if characters > longest_mean * tokens and 3 * characters > _SCRIPT_SHARE * corpus_bytes:
             example = words.take(np.bincount(in_script).argmax(0, keepdims=True)).decode()[0]
-            _warn(
+            warn(
                 f"the corpus has {script} text without spaces between its words, which tokenizer={tokenizer!r} cannot "
                 f"segment, so whole clauses such as {example[:20]!r} become words; pass a segmenter as tokenizer="
             )
@@ -77,12 +77,8 @@ def _warn_of_two_spellings(words: WordList, tokenizer: str) -> None:
             doubles.setdefault(composed, count)
         seen.add(composed)
     if sum(doubles.values()) > _SPELLING_SHARE * words.counts.sum():
-        _warn(
+        warn(
             f"the corpus mixes composed and decomposed accents, which tokenizer={tokenizer!r} does not normalise, so "
             f"words such as {next(iter(doubles))[:40]!r} are counted as two; "
             "pass the text through unicodedata.normalize('NFC', text) first"
         )
-
-
-def _warn(message: str) -> None:
-    warn(message)

@@ -84,7 +84,7 @@ def scan_vocab(self: Any, sentences: Any, progress_per: int, trim_rule: Any) -> 
     if unsupported_reason(self):
         return gensims(sentences)
     if self.max_vocab_size:
-        _warn("fastvec leaves counting the words to gensim, since max_vocab_size prunes them as it goes")
+        warn("fastvec leaves counting the words to gensim, since max_vocab_size prunes them as it goes")
         return gensims(sentences)
     source = files_of(sentences) or sentences
     # gensim's constructor, which has logged no event yet, goes straight on to train on the same corpus.
@@ -227,7 +227,7 @@ class _Epoch:
     def _leave_to(self, gensims: Callable[[], Totals], because: str | None = None) -> Totals:
         """This epoch, and the rest of the call."""
         if because:
-            _warn(f"fastvec leaves the training to gensim, at gensim's speed: {because}")
+            warn(f"fastvec leaves the training to gensim, at gensim's speed: {because}")
         self._keep(_LEFT_TO_GENSIM)
         return gensims()
 
@@ -238,8 +238,4 @@ class _Epoch:
 
 def warn_of_untested_version() -> None:
     if ".".join(gensim.__version__.split(".")[:2]) not in TESTED_VERSIONS:
-        _warn(f"fastvec is tested with gensim {', '.join(TESTED_VERSIONS)}, not with gensim {gensim.__version__}")
-
-
-def _warn(message: str) -> None:
-    warn(message)
+        warn(f"fastvec is tested with gensim {', '.join(TESTED_VERSIONS)}, not with gensim {gensim.__version__}")

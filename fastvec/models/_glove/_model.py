@@ -75,9 +75,9 @@ class GloVe(Model[GloVeOptions]):
                 if ours is theirs or ours == theirs:
                     continue
                 if previous is None:
-                    _warn(f"{name}={ours!r} has no effect on counts that were made with {name}={theirs!r}")
+                    warn(f"{name}={ours!r} has no effect on counts that were made with {name}={theirs!r}")
                 elif not (callable(ours) and callable(theirs)):
-                    _warn(f"the counts were made with {name}={theirs!r}, but the model has {name}={ours!r}")
+                    warn(f"the counts were made with {name}={theirs!r}, but the model has {name}={ours!r}")
             if previous is None:
                 options = counted  # So that `update` reads more text as this was read.
         super()._train(corpus, options, previous)
@@ -121,10 +121,6 @@ class GloVe(Model[GloVeOptions]):
         with closing(trainer):
             trainer.make_weights()
             yield trainer
-
-
-def _warn(message: str) -> None:
-    warn(message)
 
 
 def _opened(corpus: Any, temp_dir: StrPath | None) -> Any:
